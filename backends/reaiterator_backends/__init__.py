@@ -1,0 +1,1 @@
+"""The built-in backends. They register as any plugin does, and import only the contract."""

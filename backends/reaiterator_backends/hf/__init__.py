@@ -1,0 +1,1 @@
+"""Engines built on transformers, and what others share of its file layout."""

@@ -1,0 +1,140 @@
+"""Two ways to keep slots in a transformers cache."""
+
+import copy
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import DynamicCache
+
+from reaiterator.plugin import Feed
+
+_DEAD_CELLS_KEPT = 64
+_TAKE_ANY_MASK = {"llama", "mistral", "qwen2", "qwen3", "gemma", "olmo", "olmo2", "smollm3"}
+
+
+def can_share(config: Any) -> bool:
+    """Whether attention follows nothing but the mask and the positions that it is given."""
+    sliding = getattr(config, "sliding_window", None) and getattr(
+        config, "use_sliding_window", True
+    )
+    plain = config._attn_implementation in ("sdpa", "eager")
+    return config.model_type in _TAKE_ANY_MASK and plain and not sliding
+
+
+class SharedCache:
+    """All slots in one row. A mask shows each token only its own slot's cells.
+
+    So the prompt is held once and read once a step, and slots may differ in length.
+    """
+
+    def __init__(self, model: Any, slots: int) -> None:
+        self._model = model
+        self._cache = DynamicCache()
+        self._owners = np.zeros((slots, 0), dtype=bool)
+
+    def feed(self, batch: Sequence[Feed], keep: int) -> Any:
+        self._sweep(_DEAD_CELLS_KEPT if keep else 0)
+        slots = np.array([feed.slot for feed in batch for _ in feed.tokens])
+        positions = [feed.position + at for feed in batch for at in range(len(feed.tokens))]
+        owners = np.hstack([self._owners, np.arange(len(self._owners))[:, None] == slots])
+        device, dtype = self._model.device, self._model.dtype
+        seen = torch.from_numpy(np.tril(owners[slots], self._owners.shape[1])).to(device)
+        mask = torch.full(seen.shape, torch.finfo(dtype).min, dtype=dtype, device=device)
+        ends = np.cumsum([len(feed.tokens) for feed in batch])
+        wanted = [end - back for end in ends.tolist() for back in range(max(keep, 1), 0, -1)]
+        try:
+            logits = self._model(
+                input_ids=torch.tensor([[t for feed in batch for t in feed.tokens]], device=device),
+                position_ids=torch.tensor([positions], device=device),
+                attention_mask=mask.masked_fill_(seen, 0)[None, None],
+                past_key_values=self._cache,
+                use_cache=True,
+                logits_to_keep=torch.tensor(wanted, device=device),
+            ).logits[0]
+        except Exception:
+            # Some layers have the new cells and some do not.
+            self._keep(np.arange(self._owners.shape[1]))
+            raise
+        self._owners = owners
+        return logits
+
+    def fork(self, source: int, target: int) -> None:
+        self._owners[target] = self._owners[source]
+
+    def trim(self, slot: int, length: int) -> bool:
+        self._owners[slot, np.flatnonzero(self._owners[slot])[length:]] = False
+        return True
+
+    def dump(self, slot: int) -> bytes:
+        cells = np.flatnonzero(self._owners[slot]).tolist()
+        layers = [(each.keys[:, :, cells], each.values[:, :, cells]) for each in self._cache.layers]
+        buffer = io.BytesIO()
+        torch.save(layers, buffer)
+        return buffer.getvalue()
+
+    def restore(self, slot: int, state: bytes | bytearray) -> None:
+        """Every other slot must be empty."""
+        layers = torch.load(io.BytesIO(state), weights_only=True)
+        self._cache = DynamicCache()
+        for index, (keys, values) in enumerate(layers):
+            self._cache.update(keys, values, index)
+        self._owners = np.zeros((len(self._owners), layers[0][0].shape[2]), dtype=bool)
+        self._owners[slot] = True
+
+    def _sweep(self, tolerated: int) -> None:
+        live = np.flatnonzero(self._owners.any(axis=0))
+        if self._owners.shape[1] - len(live) > tolerated:
+            self._keep(live)
+
+    def _keep(self, cells: Any) -> None:
+        self._owners = self._owners[:, cells]
+        if not len(cells):
+            self._cache = DynamicCache()
+        for layer in self._cache.layers:
+            index = torch.from_numpy(cells).to(layer.keys.device)
+            layer.keys, layer.values = layer.keys[:, :, index], layer.values[:, :, index]
+
+
+class SeparateCaches:
+    """A cache of the model's own making for each slot. Right for any model, and slower."""
+
+    def __init__(self, model: Any, slots: int) -> None:
+        self._model = model
+        self._caches: list[Any] = [None] * slots
+        self._name = "past_key_values"
+
+    def feed(self, batch: Sequence[Feed], keep: int) -> Any:
+        rows = []
+        for feed in batch:
+            # Some recurrent models go on from a state only one token at a time.
+            stepwise = feed.position and self._name != "past_key_values"
+            pieces = [[token] for token in feed.tokens] if stepwise else [list(feed.tokens)]
+            logits = torch.cat([self._forward(feed.slot, piece) for piece in pieces])
+            rows.append(logits[-max(keep, 1) :])
+        return torch.cat(rows)
+
+    def fork(self, source: int, target: int) -> None:
+        self._caches[target] = copy.deepcopy(self._caches[source])
+
+    def trim(self, slot: int, length: int) -> bool:
+        cache = self._caches[slot]
+        if not length:
+            self._caches[slot] = None
+            return True
+        layers = getattr(cache, "layers", [None])
+        if not all(type(layer).__name__ == "DynamicLayer" for layer in layers):
+            return False
+        for layer in layers:
+            layer.keys, layer.values = layer.keys[:, :, :length], layer.values[:, :, :length]
+        return True
+
+    def _forward(self, slot: int, tokens: list[int]) -> Any:
+        ids = torch.tensor([tokens], device=self._model.device)
+        past = {} if self._caches[slot] is None else {self._name: self._caches[slot]}
+        output = self._model(input_ids=ids, use_cache=True, **past)
+        self._name = "cache_params" if "cache_params" in output else "past_key_values"
+        self._caches[slot] = output[self._name]
+        return output.logits[0]

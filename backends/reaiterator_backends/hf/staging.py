@@ -1,0 +1,64 @@
+"""Shows an engine a model folder with a corrected `config.json`, leaving the real one alone."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from reaiterator.generation.models import Model, read_json
+from reaiterator.plugin import InputError, Settings
+from reaiterator_backends.rope import rope_wanted
+
+
+@contextmanager
+def staged(model: Model, settings: Settings, **defaults: object) -> Iterator[Path]:
+    """RoPE is spelled the old way, which every engine reads; the older ones ignore the new.
+
+    If the model was named by one `.safetensors` file, the folder shows no other.
+    """
+    folder = model.folder()
+    config = defaults | read_json(folder / "config.json")
+    if config.get("rope_parameters") or settings.rope_base or settings.rope_scale != 1:
+        rope = rope_wanted(config, settings)
+        config.pop("rope_parameters", None)
+        config["rope_theta"] = rope.pop("rope_theta")
+        scaled = rope["rope_type"] != "default"
+        config["rope_scaling"] = {"type": rope["rope_type"], **rope} if scaled else None
+    with tempfile.TemporaryDirectory(prefix="reaiterator-") as name:
+        stage = Path(name)
+        (stage / "config.json").write_text(json.dumps(config))
+        only = model.weights_file and model.weights_file.name
+        for path in folder.iterdir():
+            other_weights = only and ".safetensors" in path.name and path.name != only
+            if path.name != "config.json" and not other_weights:
+                (stage / path.name).symlink_to(path.absolute())
+        yield stage
+
+
+def check_weights(folder: Path) -> list[str]:
+    """The names of the tensors in the folder's safetensors files, which must be whole."""
+    names = []
+    for path in folder.glob("*.safetensors"):
+        try:
+            with path.open("rb") as file:
+                size = int.from_bytes(file.read(8), "little")
+                header = json.loads(file.read(min(size, path.stat().st_size)))
+            header.pop("__metadata__", None)
+            end = max(tensor["data_offsets"][1] for tensor in header.values())
+            if 8 + size + end > path.stat().st_size:
+                raise ValueError
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path.name} is truncated, or is not a safetensors file.") from error
+        names += header
+    return names
+
+
+def require_gptq(model: Model, folder: Path) -> Path:
+    """The one weights file. Given plain weights, the GPTQ engines only warn, and write nonsense."""
+    files = sorted(folder.glob("*.safetensors"))
+    if not any(name.endswith(".qweight") for name in check_weights(folder)):
+        raise InputError(f"{model.name} has no GPTQ weights. Try -b transformers.")
+    if len(files) > 1:
+        raise InputError(f"{model.name} has several .safetensors files. Give -m the one to use.")
+    return files[0]

@@ -1,0 +1,107 @@
+"""Steps any loaded transformers model. Subclasses differ only in how they load it."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import torch
+import transformers
+
+from reaiterator.generation.models import Model
+from reaiterator.generation.stepping import CancelledError, Logits
+from reaiterator.plugin import Feed, Host, InputError, Settings, Stepper, Vocabulary
+from reaiterator_backends.fingerprint import fingerprint
+from reaiterator_backends.hf.caches import SeparateCaches, SharedCache, can_share
+from reaiterator_backends.hf.vocabulary import HubVocabulary, load_vocabulary
+from reaiterator_backends.rope import window_of
+from reaiterator_backends.tensors import fitted, inference, peak_gpu_bytes
+
+
+class TorchStepper(Stepper):
+    def __init__(self, settings: Settings, host: Host) -> None:
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+        model = Model(settings.model, host)
+        known = model.config.get("model_type") in transformers.CONFIG_MAPPING
+        if "auto_map" in model.config and not known and not settings.trust_remote_code:
+            raise InputError(f"{model.name} runs code of its own. --trust-remote-code allows that.")
+        self._model = self.load(model, settings).eval()
+        self._cancelled = Event()
+        for module in self._model.modules():
+            if type(module).__name__.endswith(("DecoderLayer", "Block")):
+                module.register_forward_pre_hook(self._stop_if_cancelled)
+        self._shares = can_share(self._model.config)
+        self.allocate(1, 0)
+
+        self.vocabulary = _vocabulary(model.folder(), settings)
+        self.info = self.vocabulary.describe(model.name, window_of(model.config, settings))
+        self.chunk = 256 if self._model.device.type == "cpu" else 1024
+        if self._shares:
+            files = fingerprint(Path(path) for path in (model.folder(), settings.lora) if path)
+            versions = (transformers.__version__, torch.__version__, type(self).__name__)
+            self.cache_key = f"{versions} {files} {self._model.device} {settings}"
+
+    @abstractmethod
+    def load(self, model: Model, settings: Settings) -> Any:
+        """A transformers model for causal language modelling."""
+
+    def has_room(self, slots: int, tokens: int) -> bool:
+        return slots <= self._slots
+
+    def allocate(self, slots: int, tokens: int) -> None:
+        self._slots = slots
+        self._cache = (SharedCache if self._shares else SeparateCaches)(self._model, slots)
+
+    def feed(self, batch: Sequence[Feed], keep: int, cancelled: Event) -> Logits:
+        self._cancelled = cancelled
+        with inference():
+            logits = self._cache.feed(batch, keep)[: len(batch) * keep]
+            return fitted(logits, len(self.vocabulary.pieces))
+
+    def fork(self, source: int, target: int) -> None:
+        with inference():
+            self._cache.fork(source, target)
+
+    def trim(self, slot: int, length: int) -> bool:
+        return self._cache.trim(slot, length)
+
+    def dump(self, slot: int) -> bytes:
+        assert isinstance(self._cache, SharedCache)
+        return self._cache.dump(slot)
+
+    def restore(self, slot: int, state: bytes | bytearray) -> bool:
+        assert isinstance(self._cache, SharedCache)
+        with inference():
+            self._cache.restore(slot, state)
+        return True
+
+    def gpu_bytes(self) -> int | None:
+        return peak_gpu_bytes()
+
+    def _stop_if_cancelled(self, module: object, arguments: object) -> None:
+        if self._cancelled.is_set():
+            raise CancelledError
+
+
+def best_device(settings: Settings) -> str:
+    if settings.device:
+        return settings.device
+    if torch.cuda.is_available():
+        return "cuda:0"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def memory_limits(settings: Settings) -> dict[int, str]:
+    return {gpu: f"{gigabytes}GiB" for gpu, gigabytes in enumerate(settings.gpu_split)}
+
+
+def _vocabulary(folder: Path, settings: Settings) -> Vocabulary:
+    if (folder / "tokenizer.model").exists() and not (folder / "tokenizer.json").exists():
+        return load_vocabulary(folder)
+    trust = settings.trust_remote_code
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise InputError("This model's tokenizer has no fast version, which reaiterator needs.")
+    return HubVocabulary(tokenizer.backend_tokenizer, folder)

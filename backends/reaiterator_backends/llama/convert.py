@@ -1,0 +1,168 @@
+"""Converts a Llama-architecture safetensors model to a Q8_0 GGUF, without torch."""
+
+from pathlib import Path
+from typing import Any, NoReturn
+
+import gguf
+import llama_cpp
+import numpy as np
+from gguf.utility import SafetensorsLocal
+from numpy.typing import NDArray
+
+from reaiterator.generation.models import Model, read_json
+from reaiterator.plugin import InputError
+from reaiterator_backends.hf.vocabulary import HubVocabulary
+from reaiterator_backends.llama.native import LlamaVocabulary, Log, load_model
+from reaiterator_backends.rope import rope_of
+
+_PRE_TOKENIZERS = ("smollm", "llama-bpe", "gpt-2")
+_PROBE = (
+    "  “Don't,” she'd said -- I'LL wait...\n\n\tIt was 1847, or 3.14159; x2=(a+b)!\r\n"
+    "naïve café 灯台🦉 Привет  two  spaces 1 22 333 4444  5 \n \n\nend. "
+)
+
+
+def refuse(model: Model, reason: str) -> NoReturn:
+    raise InputError(
+        f"Cannot convert {model.name} for llama_cpp: {reason}. "
+        "Use a ready GGUF, or -b transformers."
+    )
+
+
+def convert(model: Model, target: Path, log: Log) -> None:
+    folder = model.folder()
+    tokenizer = read_json(folder / "tokenizer.json")
+    if (tokenizer.get("decoder") or {}).get("type") != "ByteLevel":
+        refuse(model, "its tokenizer is not byte-level BPE")
+    tensors = _tensors(model, folder)
+    source = HubVocabulary.load(folder)
+    for pre_tokenizer in _PRE_TOKENIZERS:
+        writer = _writer(model, target, source, tokenizer, pre_tokenizer)
+        _write_header(writer)
+        writer.close()
+        if _tokens_of_probe(target, log) == source.tokenize(_PROBE, False):
+            break
+    else:
+        refuse(model, "llama.cpp would tokenise text differently")
+
+    writer = _writer(model, target, source, tokenizer, pre_tokenizer)
+    for name, tensor in tensors.items():
+        shape = gguf.quant_shape_to_byte_shape(tensor.shape, _kind(tensor))
+        writer.add_tensor_info(name, shape, np.dtype("u1"), int(np.prod(shape)), _kind(tensor))
+    _write_header(writer)
+    total, done = sum(tensor.data_range.size for tensor in tensors.values()), 0
+    for name, tensor in tensors.items():
+        model.host.report(f"Converting {model.name}", done, total)
+        weights = _for_llama_cpp(name, _floats(tensor), model.config)
+        writer.write_tensor_data(gguf.quantize(weights, _kind(tensor)))
+        done += tensor.data_range.size
+    writer.close()
+
+
+def _tensors(model: Model, folder: Path) -> dict[str, Any]:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, model.config["num_hidden_layers"])
+    tensors = {}
+    for file in [model.weights_file] if model.weights_file else folder.glob("model*.safetensors"):
+        try:
+            found = SafetensorsLocal(file).tensors
+        except (ValueError, KeyError, MemoryError, OverflowError) as error:
+            raise InputError(f"{file} is truncated, or is not a safetensors file.") from error
+        for name, tensor in found.items():
+            if tensor.data_range.offset + tensor.data_range.size > file.stat().st_size:
+                raise InputError(f"{file} is truncated. Download it again.")
+            if name.endswith("rotary_emb.inv_freq"):
+                continue
+            theirs = names.get_name(name, try_suffixes=(".weight",))
+            if not theirs or tensor.dtype not in ("BF16", "F16", "F32"):
+                refuse(model, f"its tensor {name} ({tensor.dtype}) is unknown")
+            tensors[theirs] = tensor
+    return tensors or refuse(model, "it has no model.safetensors")
+
+
+def _writer(
+    model: Model, target: Path, source: HubVocabulary, tokenizer: dict[str, Any], pre: str
+) -> Any:
+    config = model.config
+    heads = config["num_attention_heads"]
+    head_size = config.get("head_dim") or config["hidden_size"] // heads
+    writer = gguf.GGUFWriter(target, "llama")
+    writer.add_name(Path(model.name).name or "model")
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(config.get("num_key_value_heads") or heads)
+    writer.add_key_length(head_size)
+    writer.add_value_length(head_size)
+    writer.add_rope_dimension_count(head_size)
+    writer.add_rope_freq_base(rope_of(config)["rope_theta"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+    tokens = [f"[PAD{token}]" for token in range(config["vocab_size"])]
+    kinds = [gguf.TokenType.UNUSED] * len(tokens)
+    for text, token in tokenizer["model"]["vocab"].items():
+        tokens[token], kinds[token] = text, gguf.TokenType.NORMAL
+    for added in tokenizer["added_tokens"]:
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        tokens[added["id"]], kinds[added["id"]] = added["content"], kind
+    merges = tokenizer["model"]["merges"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(pre)
+    writer.add_token_list(tokens)
+    writer.add_token_types(kinds)
+    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
+    eos = source.controls.get(source.eos, min(source.ends, default=0))
+    writer.add_eos_token_id(eos)
+    writer.add_bos_token_id(source.controls.get(source.bos, source.start or eos))
+    writer.add_add_bos_token(source.start is not None)
+    if source.chat_template:
+        writer.add_chat_template(source.chat_template)
+    return writer
+
+
+def _write_header(writer: Any) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+
+
+def _tokens_of_probe(path: Path, log: Log) -> list[int]:
+    parameters = llama_cpp.llama_model_default_params()
+    parameters.vocab_only = True
+    model = load_model(path, parameters, log)
+    try:
+        return LlamaVocabulary(model).tokenize(_PROBE, False)
+    finally:
+        llama_cpp.llama_model_free(model)
+
+
+def _kind(tensor: Any) -> Any:
+    kinds = gguf.GGMLQuantizationType
+    if len(tensor.shape) == 1:
+        return kinds.F32
+    return kinds.F16 if tensor.shape[-1] % gguf.GGML_QUANT_SIZES[kinds.Q8_0][0] else kinds.Q8_0
+
+
+def _floats(tensor: Any) -> NDArray[np.float32]:
+    data = tensor.mmap_bytes()
+    if tensor.dtype == "BF16":  # The top half of a float32, which NumPy has no type for.
+        values = (data.view("<u2").astype(np.uint32) << 16).view(np.float32)
+    else:
+        values = data.view("<f2" if tensor.dtype == "F16" else "<f4")
+    return np.asarray(values, dtype=np.float32).reshape(tensor.shape)
+
+
+def _for_llama_cpp(
+    name: str, weights: NDArray[np.float32], config: dict[str, Any]
+) -> NDArray[np.float32]:
+    """transformers rotates the two halves of a head together; llama.cpp rotates neighbours."""
+    if not name.endswith(("attn_q.weight", "attn_k.weight")):
+        return weights
+    heads = config["num_attention_heads"]
+    if "attn_k" in name:
+        heads = config.get("num_key_value_heads") or heads
+    halves = weights.reshape(heads, 2, -1, weights.shape[1])
+    return halves.transpose(0, 2, 1, 3).reshape(weights.shape)

@@ -1,0 +1,90 @@
+"""Loads a GGUF, and reads its vocabulary."""
+
+import ctypes
+import sys
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from reaiterator.plugin import InputError, Vocabulary
+
+_ERROR, _DEBUG = 4, 1
+
+
+class Log:
+    """llama.cpp gives its reasons for failing only in its log."""
+
+    def __init__(self) -> None:
+        self._errors: deque[str] = deque(maxlen=20)
+        self._callback = llama_cpp.llama_log_callback(self._receive)
+        llama_cpp.llama_log_set(self._callback, None)
+        _LOGS.append(self)
+
+    def reason(self) -> str:
+        """The first error since the last call."""
+        reason = self._errors[0] if self._errors else "no reason given"
+        self._errors.clear()
+        return reason.split(": ", 1)[-1].strip()
+
+    def _receive(self, level: int, text: bytes, _: object) -> None:
+        line = text.decode(errors="replace")
+        if level == _ERROR:
+            self._errors.append(line)
+        if level != _DEBUG:
+            sys.stderr.write(line)
+
+
+_LOGS: list[Log] = []
+"""Keeps callbacks alive: llama.cpp holds a bare pointer to the latest."""
+
+
+def load_model(path: Path, parameters: Any, log: Log) -> Any:
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise InputError(f"{path} is not a GGUF model.")
+    llama_cpp.llama_backend_init()
+    model = llama_cpp.llama_model_load_from_file(bytes(path), parameters)
+    if not model:
+        raise InputError(f"Cannot load {path}, which may be truncated or damaged: {log.reason()}")
+    return model
+
+
+class LlamaVocabulary(Vocabulary):
+    def __init__(self, model: Any) -> None:
+        self.handle = vocab = llama_cpp.llama_model_get_vocab(model)
+        ids = range(llama_cpp.llama_vocab_n_tokens(vocab))
+        buffer = ctypes.create_string_buffer(1 << 16)
+        to_piece = llama_cpp.llama_token_to_piece
+        self.pieces = [
+            ctypes.string_at(buffer, to_piece(vocab, token, buffer, 1 << 16, 0, True))
+            for token in ids
+        ]
+        # No control token is a plain word, and passing over those saves most of these calls.
+        odd = [token for token in ids if not self.pieces[token].strip().isalpha()]
+        self.controls = {
+            self._spelled(token): token
+            for token in odd
+            if llama_cpp.llama_vocab_is_control(vocab, token)
+        }
+        self.ends = frozenset(token for token in odd if llama_cpp.llama_vocab_is_eog(vocab, token))
+        bos = llama_cpp.llama_vocab_bos(vocab)
+        self.start = bos if bos >= 0 and llama_cpp.llama_vocab_get_add_bos(vocab) else None
+        self.bos, self.eos = self._spelled(bos), self._spelled(llama_cpp.llama_vocab_eos(vocab))
+        self.chat_template = (llama_cpp.llama_model_chat_template(model, None) or b"").decode()
+
+    def tokenize(self, text: str, controls: bool) -> list[int]:
+        data = text.encode()
+        room = len(data) + 8
+        while True:
+            ids = (llama_cpp.llama_token * room)()
+            count = llama_cpp.llama_tokenize(
+                self.handle, data, len(data), ids, room, False, controls
+            )
+            if count >= 0:
+                return list(ids[:count])
+            room = -count
+
+    def _spelled(self, token: int) -> str:
+        return self.pieces[token].decode(errors="replace") if token >= 0 else ""

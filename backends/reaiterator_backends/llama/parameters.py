@@ -1,0 +1,72 @@
+"""Turns settings into llama.cpp's model and context parameters."""
+
+import ctypes
+import os
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from reaiterator.plugin import Settings
+from reaiterator_backends.options import engine_options, set_attributes
+
+_MODEL_OPTIONS = ("main_gpu", "split_mode", "load_mode", "check_tensors", "use_extra_bufts")
+_CONTEXT_OPTIONS = (
+    *("flash_attn", "type_k", "type_v", "n_ubatch", "n_threads_batch", "offload_kqv", "op_offload"),
+    *("rope_scaling_type", "yarn_ext_factor", "yarn_attn_factor", "yarn_beta_fast"),
+    *("yarn_beta_slow", "yarn_orig_ctx"),
+)
+BATCH = 512
+
+
+def uses_gpu(settings: Settings) -> bool:
+    return bool(llama_cpp.llama_supports_gpu_offload()) and settings.gpu_layers != 0
+
+
+def model_parameters(settings: Settings) -> Any:
+    parameters = llama_cpp.llama_model_default_params()
+    parameters.n_gpu_layers = -1 if settings.gpu_layers is None else settings.gpu_layers
+    if settings.gpu_split:
+        devices = max(llama_cpp.llama_max_devices(), len(settings.gpu_split))
+        parameters.tensor_split = (ctypes.c_float * devices)(*settings.gpu_split)
+    set_attributes(parameters, _options(settings, _MODEL_OPTIONS))
+    return parameters
+
+
+def context_parameters(settings: Settings) -> Any:
+    parameters = llama_cpp.llama_context_default_params()
+    parameters.n_batch = parameters.n_ubatch = BATCH
+    parameters.n_threads = parameters.n_threads_batch = settings.threads or physical_cores()
+    parameters.kv_unified = True  # Forks then share the prompt's cells, and do not copy them.
+    parameters.swa_full = True
+    parameters.rope_freq_base = settings.rope_base or 0
+    if settings.rope_scale != 1:
+        parameters.rope_scaling_type = llama_cpp.LLAMA_ROPE_SCALING_TYPE_LINEAR
+        parameters.rope_freq_scale = 1 / settings.rope_scale
+    options = _options(settings, _CONTEXT_OPTIONS)
+    for key in options.keys() & {"type_k", "type_v"}:
+        options[key] = getattr(llama_cpp, f"GGML_TYPE_{options[key]}".upper(), options[key])
+    # On a CPU, flash attention goes through the cache once for each candidate in the batch, which
+    # undoes most of what batching gains. A quantised V cache cannot do without it.
+    unasked = "auto" if uses_gpu(settings) or "type_v" in options else False
+    flash = options.pop("flash_attn", unasked)
+    options["flash_attn_type"] = {"auto": -1, "on": 1, "off": 0}.get(str(flash), flash)
+    set_attributes(parameters, options)
+    return parameters
+
+
+def physical_cores() -> int:
+    """Two threads on one core slow llama.cpp down."""
+    if not hasattr(os, "sched_getaffinity"):
+        return max(1, (os.cpu_count() or 2) // 2)
+    cpus = os.sched_getaffinity(0)
+    siblings = (Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings") for cpu in cpus)
+    try:
+        return len({path.read_text() for path in siblings})
+    except OSError:
+        return len(cpus)
+
+
+def _options(settings: Settings, keys: tuple[str, ...]) -> dict[str, Any]:
+    options = engine_options(settings, (*_MODEL_OPTIONS, *_CONTEXT_OPTIONS))
+    return {key: value for key, value in options.items() if key in keys}

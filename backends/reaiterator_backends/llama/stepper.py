@@ -1,0 +1,149 @@
+"""Slots are llama.cpp's sequences, in one cache whose cells they share."""
+
+import ctypes
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import llama_cpp
+import numpy as np
+
+from reaiterator.generation.models import Model
+from reaiterator.generation.stepping import CancelledError, Logits
+from reaiterator.plugin import (
+    EngineError,
+    Feed,
+    Host,
+    InputError,
+    OutOfMemoryError,
+    Settings,
+    Stepper,
+)
+from reaiterator_backends.fingerprint import fingerprint
+from reaiterator_backends.llama.native import LlamaVocabulary, Log, load_model
+from reaiterator_backends.llama.parameters import (
+    BATCH,
+    context_parameters,
+    model_parameters,
+    uses_gpu,
+)
+from reaiterator_backends.llama.weights import gguf_for
+
+_HEADROOM = 512
+"""Spare cells, so that a growing manuscript does not need a new cache every round."""
+_NO_ROOM, _ABORTED, _ALLOCATION_FAILED = 1, 2, -2
+
+
+class LlamaStepper(Stepper):
+    def __init__(self, settings: Settings, host: Host) -> None:
+        self._log = Log()
+        self._parameters = context_parameters(settings)
+        parameters = model_parameters(settings)
+        model = Model(settings.model, host)
+        path = gguf_for(model, self._log)
+        self._model = load_model(path, parameters, self._log)
+        self._adapter = self._load_adapter(Path(settings.lora)) if settings.lora else None
+        self._context: Any = None
+        self._memory: Any = None
+        self._batch = llama_cpp.llama_batch_init(BATCH, 0, 1)
+        self._stateful = llama_cpp.llama_model_is_recurrent(self._model)
+        self._stateful |= llama_cpp.llama_model_is_hybrid(self._model)
+        self._sliding_window = llama_cpp.llama_model_n_swa(self._model)
+
+        self.vocabulary = LlamaVocabulary(self._model)
+        trained = llama_cpp.llama_model_n_ctx_train(self._model)
+        window = settings.window or int(trained * settings.rope_scale)
+        self.info = self.vocabulary.describe(model.name, window)
+        self.chunk = BATCH if uses_gpu(settings) else 128
+        files = fingerprint([path, Path(settings.lora)] if settings.lora else [path])
+        how = (settings.rope_base, settings.rope_scale, settings.engine_option, uses_gpu(settings))
+        self.cache_key = f"llama_cpp {llama_cpp.__version__} {files} {how}"
+
+    def has_room(self, slots: int, tokens: int) -> bool:
+        return bool(
+            self._context
+            and slots <= llama_cpp.llama_n_seq_max(self._context)
+            and tokens <= llama_cpp.llama_n_ctx(self._context)
+        )
+
+    def allocate(self, slots: int, tokens: int) -> None:
+        if self._context:
+            llama_cpp.llama_free(self._context)
+        self._parameters.n_seq_max = slots
+        for headroom in (_HEADROOM, 0):
+            # The batch size is clipped to the cache's, and too large a batch aborts the process.
+            self._parameters.n_ctx = max(BATCH, tokens + headroom)
+            self._context = llama_cpp.llama_init_from_model(self._model, self._parameters)
+            if self._context:
+                break
+        else:
+            raise OutOfMemoryError(
+                f"Cannot make a cache of {tokens:,} tokens: {self._log.reason()}"
+            )
+        self._memory = llama_cpp.llama_get_memory(self._context)
+        if self._adapter:
+            adapters = (llama_cpp.llama_adapter_lora_p_ctypes * 1)(self._adapter)
+            llama_cpp.llama_set_adapters_lora(self._context, adapters, 1, (ctypes.c_float * 1)(1))
+
+    def feed(self, batch: Sequence[Feed], keep: int, cancelled: Event) -> Logits:
+        native, size, outputs = self._batch, 0, 0
+        if sum(len(feed.tokens) for feed in batch) > BATCH:
+            raise EngineError(f"llama.cpp takes at most {BATCH} tokens at once.")
+        for feed in batch:
+            for offset, token in enumerate(feed.tokens):
+                wanted = offset >= len(feed.tokens) - keep
+                native.token[size], native.pos[size] = token, feed.position + offset
+                native.n_seq_id[size], native.seq_id[size][0] = 1, feed.slot
+                native.logits[size] = wanted
+                size, outputs = size + 1, outputs + wanted
+        native.n_tokens = size
+        self._decode(cancelled if size > len(batch) else None)
+        shape = (outputs, len(self.vocabulary.pieces))
+        if not outputs:
+            return np.zeros(shape, dtype=np.float32)
+        return np.ctypeslib.as_array(llama_cpp.llama_get_logits(self._context), shape).copy()
+
+    def fork(self, source: int, target: int) -> None:
+        self.trim(target, 0)
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def trim(self, slot: int, length: int) -> bool:
+        if not length:
+            return bool(llama_cpp.llama_memory_seq_rm(self._memory, slot, -1, -1))
+        if self._stateful or not llama_cpp.llama_memory_seq_rm(self._memory, slot, length, -1):
+            return False
+        # A sliding window may have let go of cells that the shorter text attends to.
+        oldest = llama_cpp.llama_memory_seq_pos_min(self._memory, slot)
+        needed = max(0, length - self._sliding_window) if self._sliding_window else 0
+        return bool(0 <= oldest <= needed)
+
+    def dump(self, slot: int) -> bytearray:
+        state = bytearray(llama_cpp.llama_state_seq_get_size(self._context, slot))
+        view = (ctypes.c_uint8 * len(state)).from_buffer(state)
+        llama_cpp.llama_state_seq_get_data(self._context, view, len(state), slot)
+        return state
+
+    def restore(self, slot: int, state: bytes | bytearray) -> bool:
+        view = np.frombuffer(state, np.uint8).ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))
+        return bool(llama_cpp.llama_state_seq_set_data(self._context, view, len(state), slot))
+
+    def _decode(self, cancelled: Event | None) -> None:
+        """The callback runs for every node of the graph, so single steps go without it."""
+        kind = llama_cpp.ggml_abort_callback
+        callback = kind(lambda _: cancelled.is_set()) if cancelled else kind()
+        llama_cpp.llama_set_abort_callback(self._context, callback, None)
+        status = llama_cpp.llama_decode(self._context, self._batch)
+        llama_cpp.llama_set_abort_callback(self._context, kind(), None)
+        if status == _ABORTED:
+            raise CancelledError
+        if status in (_NO_ROOM, _ALLOCATION_FAILED):
+            raise OutOfMemoryError("llama.cpp ran out of memory. Try a lower max_len.")
+        if status:
+            raise EngineError(f"llama.cpp failed to decode: {self._log.reason()}")
+
+    def _load_adapter(self, path: Path) -> Any:
+        adapter = llama_cpp.llama_adapter_lora_init(self._model, bytes(path))
+        if not adapter:
+            raise InputError(f"{path} is not a GGUF adapter for this model: {self._log.reason()}")
+        return adapter

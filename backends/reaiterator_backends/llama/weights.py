@@ -1,0 +1,53 @@
+"""Gets a GGUF for a model, converting it into the cache folder the first time if need be."""
+
+import fcntl
+import hashlib
+import os
+from pathlib import Path
+
+from reaiterator.errors import StorageError
+from reaiterator.generation.models import Model
+from reaiterator_backends.fingerprint import fingerprint
+from reaiterator_backends.llama.limits import obstacle
+from reaiterator_backends.llama.native import Log
+
+_CONVERTER_VERSION = 1
+
+
+def gguf_for(model: Model, log: Log) -> Path:
+    if model.is_gguf:
+        return model.gguf()
+    if reason := obstacle(model.config):
+        from reaiterator_backends.llama.convert import refuse
+
+        refuse(model, reason)
+    folder = model.folder()
+    weights = [model.weights_file] if model.weights_file else sorted(folder.glob("*.safetensors"))
+    sources = fingerprint([*weights, folder / "config.json", *sorted(folder.glob("tokenizer*"))])
+    digest = hashlib.sha256(f"{_CONVERTER_VERSION} {sources}".encode()).hexdigest()[:12]
+    target = model.host.cache / "models" / f"{Path(model.name).name[:80]}-{digest}-Q8_0.gguf"
+    if not target.exists():
+        try:
+            _convert_once(model, target, log)
+        except OSError as error:
+            raise StorageError(f"Cannot write {target}: {error.strerror}.") from error
+    return target
+
+
+def _convert_once(model: Model, target: Path, log: Log) -> None:
+    from reaiterator_backends.llama.convert import convert
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # One name under a lock, so that the next try overwrites what a killed one left.
+    partial = target.with_suffix(".partial")
+    with target.with_name(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if target.exists():
+            return
+        try:
+            convert(model, partial, log)
+            with partial.open("rb") as file:
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)

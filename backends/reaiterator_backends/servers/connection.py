@@ -1,0 +1,121 @@
+"""HTTP to the one URL that the user gave: no redirects, no proxies, bounded retries."""
+
+import asyncio
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from reaiterator.errors import Error, OverBudgetError
+from reaiterator.plugin import EngineError, InputError, Settings
+
+RETRY_WAITS = (0.5, 1.0, 2.0)
+_LONGEST_WAIT = 20.0
+_TOO_LONG = ("context size", "context_size", "context length", "context_length", "context window")
+
+
+class RefusedError(InputError):
+    """The server answered with a 4xx status."""
+
+    status = 400
+
+
+class Connection:
+    def __init__(self, settings: Settings, example: str, *endings: str) -> None:
+        """`endings` are paths that the user may have copied along with the server's root."""
+        if not settings.url:
+            raise InputError(f"This backend needs the server's address, such as --url {example}")
+        if "@" in urlsplit(settings.url).netloc or "?" in settings.url:
+            raise InputError(f"Leave keys out of the URL. Put yours in ${settings.api_key_env}.")
+        self.url = settings.url.rstrip("/")
+        for ending in endings:
+            self.url = self.url.removesuffix(ending)
+        self._key_name = settings.api_key_env
+        self._key = os.environ.get(settings.api_key_env, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"${self._key_name} holds characters that a key cannot have.")
+        self._timeout = httpx2.Timeout(settings.timeout, connect=min(10, settings.timeout))
+
+    def ask(self, path: str, body: object = None) -> Any:
+        """The JSON answer to a GET, or with a body to a POST."""
+
+        async def exchange() -> Any:
+            async with self.open(path, body) as response:
+                return json.loads(await response.aread())
+
+        try:
+            return asyncio.run(exchange())
+        except ValueError as error:
+            raise RefusedError(f"{self.url}{path} did not answer with JSON.") from error
+
+    @asynccontextmanager
+    async def open(self, path: str, body: object) -> AsyncIterator[httpx2.Response]:
+        """Retries only until an answer starts: after that, text may already have been shown."""
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        async with httpx2.AsyncClient(
+            headers=headers, timeout=self._timeout, trust_env=False
+        ) as client:
+            method = "GET" if body is None else "POST"
+            try:
+                response = await self._send(
+                    client, client.build_request(method, self.url + path, json=body)
+                )
+                try:
+                    yield response
+                finally:
+                    await response.aclose()
+            except httpx2.TimeoutException:
+                raise EngineError(f"{self.url} timed out. --timeout allows it longer.") from None
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                reason = self._redacted(str(error)) or type(error).__name__
+                raise EngineError(f"The connection to {self.url} failed: {reason}") from None
+
+    def failure(self, answer: Any, status: int | None = None) -> Error:
+        """The error for something that the server said went wrong."""
+        while isinstance(answer, dict) and answer.keys() & {"error", "message", "detail"}:
+            answer = answer.get("error") or answer.get("message") or answer.get("detail")
+        said = " ".join(self._redacted(str(answer)).split())[:300]
+        message = f"{self.url} answered{f' {status}' if status else ''}: {said}"
+        if status is None or status == 429 or status >= 500:
+            return EngineError(message)
+        if any(words in said.lower() for words in _TOO_LONG):
+            return OverBudgetError(message)
+        if status in (401, 403):
+            message += f" The key is read from ${self._key_name}."
+        refused = RefusedError(message + (" Redirects are not followed." if status < 400 else ""))
+        refused.status = status
+        return refused
+
+    async def _send(self, client: httpx2.AsyncClient, request: httpx2.Request) -> httpx2.Response:
+        waits = list(RETRY_WAITS)
+        while True:
+            try:
+                response = await client.send(request, stream=True)
+            except (httpx2.ConnectTimeout, httpx2.RemoteProtocolError, httpx2.ReadError):
+                if not waits:
+                    raise
+                await asyncio.sleep(waits.pop(0))
+                continue
+            if response.is_success:
+                return response
+            text = (await response.aread()).decode(errors="replace")
+            if not waits or (response.status_code != 429 and response.status_code < 500):
+                raise self.failure(_json_or_text(text), response.status_code)
+            asked = response.headers.get("Retry-After", "")
+            await asyncio.sleep(
+                min(_LONGEST_WAIT, max(waits.pop(0), int(asked) if asked.isdecimal() else 0))
+            )
+
+    def _redacted(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if self._key else text
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,178 @@
+"""Raw completions from any server that speaks /v1/completions."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from threading import Event
+from typing import Any
+
+import httpx2
+
+from reaiterator.errors import OverBudgetError
+from reaiterator.generation.contract import Finish
+from reaiterator.plugin import (
+    Backend,
+    Chunk,
+    Host,
+    InputError,
+    Prompt,
+    Reading,
+    Request,
+    Settings,
+    Stream,
+)
+from reaiterator_backends.catalog import OPENAI
+from reaiterator_backends.servers.connection import Connection, RefusedError
+from reaiterator_backends.servers.dialects import BY_OWNER, Dialect
+from reaiterator_backends.servers.fanout import Events, estimate, fan_out
+from reaiterator_backends.spacing import TrailingSpace
+
+
+class OpenAiBackend(Backend):
+    def __init__(self, settings: Settings, host: Host) -> None:
+        self._connection = Connection(settings, "http://127.0.0.1:8080", "/completions", "/v1")
+        self._dialect = _recognise(self._connection, settings.model)
+        info = self._dialect.info
+        self.info = replace(
+            info,
+            window=min(filter(None, (info.window, settings.window)), default=None),
+            lacks=OPENAI.honours - self._dialect.honours - {"url", "api_key_env", "timeout"},
+        )
+
+    def count(self, prompt: Prompt) -> int:
+        if prompt.literal and "special_tokens" in self.info.lacks:
+            raise InputError("A chat turn spells a control token, which this server would obey.")
+        return (
+            len(self._dialect.encode(prompt)) if self.info.exact_counts else estimate(prompt.text)
+        )
+
+    def stream(self, request: Request, cancelled: Event) -> Stream:
+        dialect, settings = self._dialect, request.settings
+        space = TrailingSpace(request)
+        ids = dialect.encode(space.prompt) if dialect.takes_ids else None
+        size = len(ids) if ids else self.count(space.prompt)
+        if self.info.window and size + settings.n_tokens > self.info.window:
+            raise OverBudgetError(f"The round does not fit the window of {self.info.window:,}.")
+        bias = dialect.bias(settings)
+
+        async def run(group: Sequence[int]) -> Events:
+            body = dialect.fields(request.settings_for(group[0]), request.seeds[group[0]], bias)
+            body |= {"model": self.info.name, "prompt": ids or space.prompt.text, "stream": True}
+            answer = _Answer(group, settings, size, self.info.exact_counts)
+            async with self._connection.open(
+                "/v1/completions", body | {"n": len(group)}
+            ) as response:
+                async for event in httpx2.EventSource(response):
+                    if event.data.strip() == "[DONE]":
+                        break
+                    data = json.loads(event.data or "{}")
+                    if data.get("error") or event.event == "error":
+                        raise self._connection.failure(data)
+                    for chunk in answer.read(data):
+                        yield space.settled(chunk)
+            for ending in answer.endings():
+                yield ending
+
+        at_once = min(settings.batch or dialect.at_once, dialect.at_once)
+        yield from fan_out(self._groups(request, size), run, at_once, cancelled)
+
+    def _groups(self, request: Request, size: int) -> list[list[int]]:
+        """Candidates that can share a request, whose seeds then count up from the first."""
+        settings = request.settings
+        # The server's slots may all draw on one window.
+        fitting = (self.info.window or 0) // (size + settings.n_tokens)
+        most = (
+            1 if settings.jitter else min(self._dialect.per_request, settings.batch or 32, fitting)
+        )
+        groups: list[list[int]] = []
+        for index, seed in enumerate(request.seeds):
+            if index and len(groups[-1]) < most and seed == request.seeds[index - 1] + 1:
+                groups[-1].append(index)
+            else:
+                groups.append([index])
+        return groups
+
+
+class _Answer:
+    """Reads one response. Endings wait for its last event, which has the true token count."""
+
+    def __init__(self, group: Sequence[int], settings: Settings, size: int, exact: bool) -> None:
+        self._group = group
+        self._settings = settings
+        self._size = size
+        self._fewest_read = size - 2 if exact else size // 2 - 32
+        self._cached = 0
+        self._counted = dict.fromkeys(group, 0)
+        self._totals: dict[int, int] = {}
+        self._finishes: dict[int, Finish] = {}
+
+    def read(self, data: dict[str, Any]) -> list[Chunk]:
+        chunks = []
+        index = self._group[0]
+        for choice in data.get("choices") or ():
+            index = self._group[choice.get("index", 0) if len(self._group) > 1 else 0]
+            text = (choice.get("text") or "").replace("\ufffd", "")
+            logprobs = _logprobs(choice.get("logprobs") or {})
+            tokens = len(logprobs) or bool(text)
+            self._counted[index] += tokens
+            chunks.append(Chunk(index, text, int(tokens), logprobs=logprobs))
+            if reason := choice.get("finish_reason"):
+                self._finishes[index] = self._finish(reason, choice)
+        usage = data.get("usage") or {}
+        if "completion_tokens" in usage:
+            self._totals[index] = usage["completion_tokens"]
+        if 0 < usage.get("prompt_tokens", 0) < self._fewest_read:
+            raise OverBudgetError(
+                f"The server read only {usage['prompt_tokens']:,} of about {self._size:,} tokens. "
+                "Set window to its context length."
+            )
+        if index == self._group[0]:
+            details = usage.get("prompt_tokens_details") or {}
+            self._cached = details.get("cached_tokens") or self._cached
+        return chunks
+
+    def endings(self) -> list[Chunk | Reading]:
+        first = [Reading(self._size, self._size, self._cached)] if 0 in self._group else []
+        endings = (
+            Chunk(index, "", self._totals.get(index, counted) - counted, self._finishes[index])
+            for index, counted in self._counted.items()
+            if index in self._finishes
+        )
+        return [*first, *endings]
+
+    def _finish(self, reason: str, choice: dict[str, Any]) -> Finish:
+        if reason == "length":
+            return "length"
+        if reason in ("abort", "error", "content_filter"):
+            return "error"
+        by_string = isinstance(choice.get("stop_reason", ""), str) and self._settings.stop
+        return "stop" if by_string or self._settings.constrained else "eos"
+
+
+def _logprobs(logprobs: dict[str, Any]) -> tuple[tuple[str, float], ...]:
+    if "content" in logprobs:
+        pairs = [(each["token"], each["logprob"]) for each in logprobs["content"] or ()]
+    else:
+        pairs = list(
+            zip(logprobs.get("tokens", ()), logprobs.get("token_logprobs", ()), strict=False)
+        )
+    return tuple((text, float(logprob)) for text, logprob in pairs if logprob is not None)
+
+
+def _recognise(connection: Connection, model: str) -> Dialect:
+    try:
+        entries = list(connection.ask("/v1/models")["data"])
+    except RefusedError as error:
+        if error.status in (401, 403) or error.status < 400:
+            raise
+        entries = []
+    except (LookupError, TypeError):
+        entries = []
+    owner = str(entries[0].get("owned_by", "")).lower() if entries else ""
+    if owner == "library":
+        raise InputError("This is Ollama, whose /v1 wraps text in a chat template. Use -b ollama.")
+    if not model and len(entries) > 1 and owner not in ("tabbyapi", "vllm"):
+        names = ", ".join(entry["id"] for entry in entries[:8])
+        raise InputError(f"The server has several models. Name one with -m: {names}")
+    named = (entry for entry in entries if model in ("", entry.get("id")))
+    return BY_OWNER.get(owner, Dialect)(connection, next(named, {"id": model}))

@@ -1,0 +1,25 @@
+"""Write with a local language model from your own editor.
+
+The public API is the names below and `reaiterator.plugin`. Every other module is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reaiterator.errors import EngineError, Error, InputError, OverBudgetError
+
+if TYPE_CHECKING:
+    from reaiterator.api import Writer
+    from reaiterator.generation.candidates import Candidate
+    from reaiterator.generation.round import Round
+
+__all__ = ["Candidate", "EngineError", "Error", "InputError", "OverBudgetError", "Round", "Writer"]
+
+# Loaded on first use: the command starts faster, and a worker's Python may lack what they import.
+_HOMES = {"Writer": "api", "Candidate": "generation.candidates", "Round": "generation.round"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reaiterator' has no attribute {name!r}")
+    return getattr(import_module(f"reaiterator.{_HOMES[name]}"), name)

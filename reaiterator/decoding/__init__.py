@@ -1,0 +1,1 @@
+"""The one decode loop and NumPy sampler that drive every engine which exposes logits."""

@@ -1,0 +1,192 @@
+"""Makes a whole backend out of a `Stepper`."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from threading import Event
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reaiterator.decoding import beams
+from reaiterator.decoding.disk_cache import WORTH_KEEPING, DiskCache
+from reaiterator.decoding.draft import DEAD_END, Draft, Rules
+from reaiterator.decoding.guards import FirstWords, Phrases
+from reaiterator.decoding.healing import Healing
+from reaiterator.decoding.penalties import dry_breakers
+from reaiterator.decoding.scoring import first_scored, score_tokens
+from reaiterator.decoding.slots import Slots
+from reaiterator.errors import InputError, OutOfMemoryError, OverBudgetError
+from reaiterator.generation.bias import bias_by_id
+from reaiterator.generation.contract import Backend, Chunk, Prompt, Reading, Request, Scored, Stream
+from reaiterator.generation.grammar import compile_grammar
+from reaiterator.generation.stepping import Ids, Logits, Stepper
+
+if TYPE_CHECKING:
+    from reaiterator.decoding.constraint import Constraint, Lexicon
+
+_SCORED_AT_ONCE = 64
+
+
+class Driver(Backend):
+    def __init__(self, stepper: Stepper, disk: DiskCache | None = None) -> None:
+        self.info = stepper.info
+        self._stepper = stepper
+        self._vocabulary = stepper.vocabulary
+        self._slots = Slots(stepper)
+        self._disk = disk
+        self._width = 1
+
+    def count(self, prompt: Prompt) -> int:
+        return len(self._vocabulary.encode(prompt))
+
+    def warm(self, request: Request, cancelled: Event) -> Stream:
+        rules, total = self._rules(request)
+        known = np.array(rules.healing.context[:-1], dtype=np.intp)
+        # Starting over would clear the last round's candidates, one of which is about to be picked.
+        if self._slots.cached(known) < len(known):
+            yield from self._read(rules, total, len(request.seeds), cancelled)
+
+    def stream(self, request: Request, cancelled: Event) -> Stream:
+        rules, total = self._rules(request)
+        yield from self._read(rules, total, request.settings.beams or len(request.seeds), cancelled)
+        if request.settings.beams:
+            yield from self._search(rules, len(request.seeds), cancelled)
+            return
+        drafts = [Draft(index, seed, rules) for index, seed in enumerate(request.seeds)]
+        while drafts:
+            wave = drafts[: self._width]
+            rows = self._logits([draft.sequence for draft in wave], cancelled)
+            for draft, logits in zip(wave, rows, strict=True):
+                draft.advance(logits)
+                if chunk := draft.release():
+                    yield chunk
+            drafts = [draft for draft in drafts if not draft.finish]
+
+    def score(self, request: Request, text: str, cancelled: Event) -> list[Scored]:
+        ids = self._encode(request.prompt, 0)
+        first = first_scored(ids, text, self._vocabulary)
+        tokens = np.array(ids)
+        for _ in self._load(tokens[: first - 1], 1, len(ids) - first + 1, cancelled):
+            pass
+
+        def rows() -> Iterator[Logits]:
+            step = min(_SCORED_AT_ONCE, self._stepper.chunk)
+            for start in range(first - 1, len(ids), step):
+                wanted = tokens[: start + step]
+                yield from self._slots.feed({0: wanted}, len(wanted) - start, cancelled)
+
+        return score_tokens(ids[first:], rows(), self._vocabulary)
+
+    def gpu_bytes(self) -> int | None:
+        return self._stepper.gpu_bytes()
+
+    def close(self) -> None:
+        if self._disk:
+            self._disk.wait()
+
+    def _read(self, rules: Rules, total: int, wanted: int, cancelled: Event) -> Stream:
+        """Reads all but the context's last token, which each candidate feeds for its logits."""
+        known = np.array(rules.healing.context[:-1], dtype=np.intp)
+        width = min(wanted, rules.settings.batch or wanted)
+        cached = None
+        for done in self._load(known, width, rules.longest + 1, cancelled):
+            cached = done if cached is None else cached
+            yield Reading(total if done == len(known) else done, total, cached)
+
+    def _load(self, known: Ids, width: int, growth: int, cancelled: Event) -> Iterator[int]:
+        """Gets `known` into slot 0, yielding how far it is: first from the caches, then as read."""
+        on_disk, path, length = self._disk.best(known) if self._disk else (0, None, 0)
+        if on_disk < self._slots.cached(known) + WORTH_KEEPING:
+            path, length = None, 0
+        while True:
+            try:
+                done = self._slots.start(known, width, max(length, len(known) + width * growth))
+                break
+            except OutOfMemoryError:
+                if width == 1:
+                    raise
+                width //= 2
+        self._width = width
+        if self._disk and path:
+            entry = self._disk.load(path)
+            done = self._slots.adopt(*entry, known) if entry else done
+            on_disk = done if entry else 0
+        yield done
+        yield from self._slots.read(known, cancelled)
+        if self._disk and len(known) - on_disk >= WORTH_KEEPING:
+            self._disk.save(known, self._stepper.dump(0))
+
+    def _logits(self, sequences: Sequence[Ids], cancelled: Event) -> Logits:
+        """In as few batches as memory allows."""
+        rows: list[Logits] = []
+        while wave := sequences[len(rows) :][: self._width]:
+            try:
+                rows.extend(self._slots.logits(wave, cancelled))
+            except OutOfMemoryError:
+                if self._width == 1:
+                    raise
+                self._width //= 2
+                self._slots.start(wave[0][:-1], self._width, 0)
+        return np.stack(rows)
+
+    def _search(self, rules: Rules, wanted: int, cancelled: Event) -> Stream:
+        best = beams.search(rules, lambda sequences: self._logits(sequences, cancelled))
+        for index, draft in enumerate(best[:wanted]):
+            draft.index = index
+            if chunk := draft.release():
+                yield chunk
+        yield from (
+            Chunk(index, finish="stop", note=DEAD_END) for index in range(len(best), wanted)
+        )
+
+    def _encode(self, prompt: Prompt, new_tokens: int) -> list[int]:
+        """Engines abort, or go on with stale logits, when given nothing or too much."""
+        ids = self._vocabulary.encode(prompt)
+        if not ids:
+            raise InputError("The prompt is empty: this model has no token for anything in it.")
+        if len(ids) + new_tokens > self._window:
+            raise OverBudgetError(
+                f"{len(ids):,} tokens and {new_tokens:,} new ones do not fit the model's window "
+                f"of {self._window:,}."
+            )
+        return ids
+
+    def _rules(self, request: Request) -> tuple[Rules, int]:
+        settings, vocabulary = request.settings, self._vocabulary
+        ids = self._encode(request.prompt, settings.n_tokens)
+        bias = bias_by_id(settings, vocabulary.spelling, len(vocabulary.pieces))
+        if settings.ignore_eos and not settings.constrained:
+            bias |= dict.fromkeys(vocabulary.ends, -np.inf)
+        rules = Rules(
+            settings,
+            vocabulary,
+            self._window,
+            Healing(ids, request.prompt.text, vocabulary, settings.heal),
+            (np.array(list(bias), dtype=np.intp), np.array(list(bias.values()), dtype=np.float32)),
+            Phrases(settings.stop),
+            Phrases(settings.ban, any_case=True, before=request.prompt.text),
+            FirstWords() if settings.distinct else None,
+            self._breakers if settings.dry_multiplier else None,
+            self._constraint(request) if settings.constrained else None,
+        )
+        return rules, len(ids)
+
+    def _constraint(self, request: Request) -> "Constraint":
+        from reaiterator.decoding.constraint import Constraint
+
+        return Constraint(self._lexicon, compile_grammar(request.settings))
+
+    @property
+    def _window(self) -> int:
+        return self.info.window or 1 << 30
+
+    @cached_property
+    def _breakers(self) -> NDArray[np.bool_]:
+        return dry_breakers(self._vocabulary)
+
+    @cached_property
+    def _lexicon(self) -> "Lexicon":
+        from reaiterator.decoding.constraint import Lexicon
+
+        return Lexicon(self._vocabulary)

@@ -1,0 +1,130 @@
+"""Remembers what each slot of an engine's cache holds, so that no token is read twice."""
+
+from collections.abc import Iterator, Sequence
+from threading import Event
+
+import numpy as np
+
+from reaiterator.generation.stepping import CancelledError, Feed, Ids, Logits, Stepper
+
+_EMPTY: Ids = np.zeros(0, dtype=np.intp)
+
+
+def shared_length(a: Ids, b: Ids) -> int:
+    length = min(len(a), len(b))
+    differences = np.flatnonzero(a[:length] != b[:length])
+    return int(differences[0]) if len(differences) else length
+
+
+class Slots:
+    """Callers say which sequences they want logits for; this works out the forks and trims.
+
+    So a picked candidate, a rewind, a new wave and a beam all reuse the cache in the same way.
+    """
+
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
+        self._held: list[Ids] = []
+
+    def cached(self, tokens: Ids) -> int:
+        return max((shared_length(held, tokens) for held in self._held), default=0)
+
+    def start(self, tokens: Ids, slots: int, room: int) -> int:
+        """Leaves only a prefix of `tokens`, in slot 0, and returns its length."""
+        if self._held:
+            best = self._best(tokens, set())
+            if best:
+                self._fork(best, 0)
+            for slot in range(1, len(self._held)):
+                self._trim(slot, 0)
+            self._trim(0, shared_length(self._held[0], tokens))
+        if len(self._held) < slots or not self._stepper.has_room(slots, room):
+            kept = self._held[0] if self._held and self._stepper.cache_key else _EMPTY
+            state = self._stepper.dump(0) if len(kept) else None
+            self._held = []
+            self._stepper.allocate(slots, room)
+            self._held = [_EMPTY] * slots
+            if state:
+                self.adopt(kept, state, tokens)
+        return len(self._held[0])
+
+    def adopt(self, held: Ids, state: bytes | bytearray, tokens: Ids) -> int:
+        """Puts a dumped slot into slot 0, as far as it agrees with `tokens`."""
+        self._trim(0, 0, force=True)
+        if self._stepper.restore(0, state):
+            self._held[0] = held
+            self._trim(0, shared_length(held, tokens))
+        else:
+            self._trim(0, 0, force=True)
+        return len(self._held[0])
+
+    def read(self, tokens: Ids, cancelled: Event, slot: int = 0) -> Iterator[int]:
+        """Extends a slot to `tokens` a piece at a time, yielding its length after each."""
+        while (done := len(self._held[slot])) < len(tokens):
+            self.feed({slot: tokens[: done + self._stepper.chunk]}, 0, cancelled)
+            yield len(self._held[slot])
+
+    def logits(self, sequences: Sequence[Ids], cancelled: Event) -> Logits:
+        """The logits that follow each sequence, from one batch."""
+        contexts = [sequence[:-1] for sequence in sequences]
+        slots = self._assign(contexts)
+        for slot, context in zip(slots, contexts, strict=True):
+            self._trim(slot, shared_length(self._held[slot], context))
+        for slot, context in zip(slots, contexts, strict=True):
+            for _ in self.read(context, cancelled, slot):
+                pass
+        return self.feed(dict(zip(slots, sequences, strict=True)), 1, cancelled)
+
+    def feed(self, wanted: dict[int, Ids], keep: int, cancelled: Event) -> Logits:
+        """Extends each slot to its wanted sequence, of which it must hold a prefix."""
+        if cancelled.is_set():
+            raise CancelledError
+        batch = [
+            Feed(slot, len(self._held[slot]), tokens[len(self._held[slot]) :].tolist())
+            for slot, tokens in wanted.items()
+        ]
+        try:
+            logits = self._stepper.feed(batch, keep, cancelled)
+        except Exception:
+            for feed in batch:
+                self._trim(feed.slot, feed.position, force=True)
+            raise
+        for slot, tokens in wanted.items():
+            self._held[slot] = tokens.copy()
+        return logits
+
+    def _assign(self, contexts: Sequence[Ids]) -> list[int]:
+        """A slot for each context: the best match, or a fork of it if another has taken that."""
+        slots: list[int] = []
+        taken: set[int] = set()
+        forks = []
+        for index, context in enumerate(contexts):
+            best = self._best(context, taken)
+            if best in taken:
+                forks.append(index)
+            taken.add(best)
+            slots.append(best)
+        free = (slot for slot in range(len(self._held)) if slot not in taken)
+        for index, target in zip(forks, free, strict=False):
+            self._fork(slots[index], target)
+            slots[index] = target
+        return slots
+
+    def _best(self, tokens: Ids, taken: set[int]) -> int:
+        """The longest match. Among equals, a free slot, then the one with least to trim."""
+        *_, slot = max(
+            (shared_length(held, tokens), slot not in taken, -len(held), -slot)
+            for slot, held in enumerate(self._held)
+        )
+        return -slot
+
+    def _fork(self, source: int, target: int) -> None:
+        self._stepper.fork(source, target)
+        self._held[target] = self._held[source]
+
+    def _trim(self, slot: int, length: int, force: bool = False) -> None:
+        if force or length < len(self._held[slot]):
+            if not self._stepper.trim(slot, length):
+                length = 0
+                self._stepper.trim(slot, 0)
+            self._held[slot] = self._held[slot][:length]

@@ -1,0 +1,1 @@
+"""The file format: text in, text out, no I/O."""

@@ -1,0 +1,131 @@
+"""The block of candidates: finding it, reading the writer's choice from it, and spelling it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from reaiterator.errors import ManuscriptError
+from reaiterator.manuscript.tokens import LEGEND, Kind, Token, escape, scan
+
+JOINS = ("space", "line", "paragraph")
+
+_LABEL = re.compile(r"\[([^\]]*)\]")
+
+
+@dataclass(frozen=True)
+class Option:
+    """A candidate as it stands in the file. `body` is in the file's spelling, escapes and all."""
+
+    number: int
+    body: str
+    labels: tuple[str, ...] = ()
+    starred: bool = False
+
+    @classmethod
+    def offering(cls, number: int, text: str, prompt: str, labels: Iterable[str] = ()) -> "Option":
+        """The option for a model's `text`, labelled with the whitespace that joins it on."""
+        gap = text[: len(text) - len(text.lstrip())]
+        if "\n" in gap:
+            join = ["paragraph" if gap.count("\n") > 1 else "line"]
+        else:
+            join = ["space"] if (prompt[-1:] + gap).endswith(" ") else []
+        safe = (re.sub(r"[\[\]\x00-\x1f]", " ", label) for label in labels)
+        return cls(number, escape(text), (*join, *safe))
+
+    @property
+    def join(self) -> str | None:
+        return next((label for label in self.labels if label in JOINS), None)
+
+    def spelled(self) -> str:
+        labels = "".join(f" [{label}]" for label in self.labels)
+        return f"{'*' * self.starred}~~~v~~~ {self.number}{labels}\n{self.body}\n"
+
+
+@dataclass(frozen=True)
+class Block:
+    """`start` and `end` include the newlines that were inserted along with the block."""
+
+    start: int
+    end: int
+    options: tuple[Option, ...]
+    before_quit: bool
+
+    @property
+    def choice(self) -> tuple[Option, ...] | None:
+        """What the writer kept: empty to sample again, None while undecided."""
+        if starred := tuple(option for option in self.options if option.starred):
+            return starred
+        left = [option for option in self.options if option.body.strip()]
+        left = left or [option for option in self.options if option.body]
+        return tuple(left) if len(left) < 2 else None
+
+
+def spell_block(options: Sequence[Option]) -> str:
+    return "".join(option.spelled() for option in options) + f"~~~^~~~ {LEGEND}"
+
+
+def find_block(text: str, keep_final_newline: bool) -> Block | None:
+    if "~~v~~" not in text and "~~^~~" not in text:
+        return None
+    marks, quit_at = _live_marks(text)
+    if not marks:
+        return None
+    _check(text, marks)
+    if marks[-1].kind is Kind.END:
+        separators, bodies_end, end = marks[:-1], marks[-1].start - 1, marks[-1].end
+    else:
+        end = len(text) if quit_at is None else quit_at
+        end -= text.endswith("\n", 0, end)
+        separators, bodies_end = marks, end
+    if end + 1 == quit_at or (keep_final_newline and end + 1 == len(text)):
+        end += 1
+    stops = [separator.start - 1 for separator in separators[1:]] + [bodies_end]
+    options = tuple(
+        _option(separator.text, place, text[separator.end + 1 : stop])
+        for place, (separator, stop) in enumerate(zip(separators, stops, strict=False), 1)
+    )
+    return Block(max(0, marks[0].start - 1), end, options, end == quit_at)
+
+
+def _live_marks(text: str) -> tuple[list[Token], int | None]:
+    """The separators that count, and where the quit marker is.
+
+    Those in a skip are hidden text, unless the skip runs on to where the prompt ends.
+    """
+    marks: list[Token] = []
+    skip_from: int | None = None
+    for token in scan(text):
+        inside = bool(marks) and marks[-1].kind is not Kind.END
+        if token.kind is Kind.QUIT:
+            return marks, token.start
+        if token.kind in (Kind.SKIP, Kind.RESUME):
+            if skip_from is not None:
+                del marks[skip_from:]
+            elif inside:
+                continue  # The marker is part of a candidate that the writer edited.
+            skip_from = len(marks) if token.kind is Kind.SKIP else None
+        elif token.kind in (Kind.SEPARATOR, Kind.END):
+            marks.append(token)
+        elif token.kind is Kind.STRAY:
+            whole = token.text.count("~") > 5 or text.startswith("*~~v~~~", token.start - 1)
+            if inside or (whole and skip_from is None):
+                marks.append(token)
+    return marks, None
+
+
+def _check(text: str, marks: list[Token]) -> None:
+    for previous, mark in zip([None, *marks], marks, strict=False):
+        if mark.kind is Kind.STRAY:
+            problem = "a separator is damaged. Give it a line of its own, or put \\ before it."
+        elif previous and previous.kind is Kind.END:
+            problem = "a second block of candidates starts here. Settle or delete one of them."
+        else:
+            continue
+        raise ManuscriptError(text.count("\n", 0, mark.start) + 1, problem)
+
+
+def _option(separator: str, place: int, body: str) -> Option:
+    bare = _LABEL.sub("", separator)
+    number = re.search(r"\d+", bare)
+    labels = tuple(_LABEL.findall(separator))
+    return Option(int(number[0]) if number else place, body, labels, "*" in bare)

@@ -1,0 +1,159 @@
+"""Every change that we make to a manuscript. Each function returns the new text."""
+
+from collections.abc import Iterator, Sequence
+
+from reaiterator.errors import InputError, ManuscriptError
+from reaiterator.manuscript.block import Option, spell_block
+from reaiterator.manuscript.parse import UNSEEN_JOINT, Manuscript, parse
+from reaiterator.manuscript.tokens import Kind, scan
+
+# Ways to get from any text to a neutral, visible place, least conspicuous first.
+_LEADS = (
+    "",
+    "\n",
+    "\n;;;\n",
+    ";;;^",
+    ";;;\n",
+    UNSEEN_JOINT,
+    UNSEEN_JOINT + ";;;^",
+    UNSEEN_JOINT + ";;;\n",
+)
+
+
+def with_block(manuscript: Manuscript, options: Sequence[Option]) -> str:
+    """Puts `options` where the prompt ends, in place of any block that is there."""
+    head, tail = manuscript.base[: manuscript.end], manuscript.base[manuscript.end :]
+    own_newline = tail.startswith(";;;") or (manuscript.keep_final_newline and not tail)
+    return f"{head}\n{spell_block(options)}" + "\n" * own_newline + tail
+
+
+def numbered(manuscript: Manuscript, numbers: Sequence[int]) -> tuple[Option, ...]:
+    """The block's options with these numbers."""
+    if not manuscript.block or not manuscript.block.options:
+        raise InputError("There are no candidates to pick from. Run a round first.")
+    options = {option.number: option for option in reversed(manuscript.block.options)}
+    for number in numbers:
+        if number not in options:
+            have = ", ".join(map(str, sorted(options)))
+            raise InputError(f"There is no candidate {number}. The file has {have}.")
+    return tuple(options[number] for number in numbers)
+
+
+def with_picks(manuscript: Manuscript, picks: Sequence[Option]) -> str:
+    """Replaces the block with `picks`, joined on exactly as the model wrote them."""
+    if not picks:
+        return manuscript.base
+    current = manuscript.rewritten(manuscript.base)
+    at = min(manuscript.block.start, current.end) if manuscript.block else current.end
+    if at == current.end and current.last_role in ("system", "user"):
+        current = _with_assistant_turn(current)
+        at = current.end
+    for option in picks:
+        current, at = _splice(current, at, option)
+    return current.text
+
+
+def as_picked(body: str) -> str:
+    """What a candidate's body adds to the prompt."""
+    try:
+        return parse(body, keep_final_newline=True).visible
+    except ManuscriptError:
+        return body
+
+
+def with_separators_restored(manuscript: Manuscript, offered: Manuscript) -> str | None:
+    """If all that is left of `offered`'s block is one bare candidate, gives it back its block."""
+    if not offered.block or (manuscript.block and manuscript.block.options):
+        return None
+    at = manuscript.block.start if manuscript.block else manuscript.end
+    head, tail = manuscript.base[:at], manuscript.base[at:]
+    if not manuscript.block and (tail.startswith(";;;") or manuscript.keep_final_newline):
+        head = head.removesuffix("\n")
+    before = offered.text[: offered.block.start]
+    for option in offered.block.options:
+        remains = f"\n{option.body}"
+        start = head.removesuffix(remains)
+        if not option.body.strip() or start == head:
+            continue
+        # A short candidate can equal the last line that was there all along.
+        if start.endswith(before[-80:]) or not before.endswith(remains):
+            return f"{start}\n{spell_block([option])}" + "\n" * tail.startswith(";;;") + tail
+    return None
+
+
+def without_triggers(text: str) -> str:
+    """Removes the `;;;!` lines that are in effect."""
+    if ";;;!" not in text:
+        return text
+    pieces = []
+    position = 0
+    hidden = False
+    for token in scan(text):
+        if token.kind is Kind.QUIT:
+            break
+        if token.kind in (Kind.SKIP, Kind.RESUME):
+            hidden = token.kind is Kind.SKIP
+        elif token.kind is Kind.LINE and token.text == ";;;!" and not hidden:
+            pieces.append(text[position : token.start])
+            position = token.end
+    return "".join(pieces) + text[position:]
+
+
+def _with_assistant_turn(manuscript: Manuscript) -> Manuscript:
+    head, tail = manuscript.text[: manuscript.end], manuscript.text[manuscript.end :]
+    head = head.removesuffix("\n") + "\n"
+    turn = ";;;@assistant\n" + tail.removeprefix("\n")
+    opened = manuscript.rewritten(head + turn)
+    return opened if opened.last_role == "assistant" else opened.rewritten(f"{head};;;\n{turn}")
+
+
+def _splice(manuscript: Manuscript, at: int, option: Option) -> tuple[Manuscript, int]:
+    """Inserts one candidate, and says where it ends.
+
+    A candidate can fuse with its neighbours into a marker, land in a skip or a note, or lose its
+    last newline. So each joint is tried, plainest first, until the prompt reads as it should.
+    """
+    head, tail = manuscript.text[:at], manuscript.text[at:]
+    visible = manuscript.visible
+    split = len(visible) if at == manuscript.end else len(as_picked(head))
+    body = _lost_whitespace(visible[:split], option) + option.body
+    wanted = visible[:split] + as_picked(body) + visible[split:]
+    for start in _starts(head):
+        for rest in _rests(tail):
+            try:
+                spliced = manuscript.rewritten(start + body + rest)
+            except ManuscriptError:
+                continue
+            if spliced.visible == wanted and not spliced.block:
+                return spliced, spliced.end if at == manuscript.end else len(start + body)
+    # The writer's own markers in the candidate act on its surroundings, as they may.
+    return manuscript.rewritten(head + body + tail), len(head + body)
+
+
+def _starts(head: str) -> Iterator[str]:
+    if head.endswith(";;;"):
+        yield head + "\n"
+    yield head
+    if head.endswith("\n"):
+        yield head[:-1]
+    yield from (head + lead for lead in _LEADS[1:])
+
+
+def _rests(tail: str) -> Iterator[str]:
+    if tail.startswith(";;;---^"):
+        yield "\n" + tail
+        return
+    yield tail
+    if not tail:
+        yield "\n"
+    elif tail.startswith(";;;---"):
+        yield "\n;;;---^" + tail[6:]
+
+
+def _lost_whitespace(prompt: str, option: Option) -> str:
+    """What the join label calls for, less what is there."""
+    gap = prompt[len(prompt.rstrip()) :] + option.body[: -len(option.body.lstrip()) or None]
+    if option.join == "space":
+        return "" if gap else " "
+    newlines = {"line": 1, "paragraph": 2}.get(option.join or "", 0)
+    return "\n" * (newlines - gap.count("\n"))

@@ -1,0 +1,210 @@
+"""Reads a manuscript into the parts of its prompt, its settings and its block."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from reaiterator.errors import ManuscriptError, nearest
+from reaiterator.manuscript.assignments import Assignment, read_assignments
+from reaiterator.manuscript.block import Block, find_block
+from reaiterator.manuscript.tokens import Kind, Token, scan
+
+ROLES = ("system", "user", "assistant")
+_NEED_ARGUMENT = {"set": "key=value", "include": "a path", "lore": "keywords"}
+_DIRECTIVES = (*_NEED_ARGUMENT, *ROLES, "pin", "summary", "end")
+UNSEEN_JOINT = "\n;;;^"
+"""Adds nothing to the prompt, and keeps its neighbours from reading as one marker."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Visible text (kind "text"), or a directive that shapes the prompt."""
+
+    kind: str
+    line: int
+    text: str = ""
+    argument: str = ""
+    file: str = ""
+    """The included file that it comes from, if any."""
+
+
+@dataclass(frozen=True)
+class Manuscript:
+    text: str
+    keep_final_newline: bool
+    block: Block | None
+    base: str
+    """The text without its block."""
+    parts: tuple[Part, ...]
+    assignments: tuple[Assignment, ...]
+    end: int
+    """Where in `base` the prompt ends, and a block goes."""
+    hidden_lines: int
+    first_hiding_line: int | None
+
+    @cached_property
+    def visible(self) -> str:
+        """The prompt before includes, lore, chat templates and trimming have their say."""
+        return "".join(part.text for part in self.parts if part.kind == "text")
+
+    @property
+    def last_role(self) -> str | None:
+        return next((part.kind for part in reversed(self.parts) if part.kind in ROLES), None)
+
+    def rewritten(self, text: str) -> "Manuscript":
+        return parse(text, self.keep_final_newline)
+
+
+def parse(text: str, keep_final_newline: bool = False, *, reveal: bool = False) -> Manuscript:
+    """With `reveal`, the text in skips and after a quit is read as though it were visible."""
+    block = find_block(text, keep_final_newline)
+    reader = _Reader(text, block, reveal)
+    end = reader.read(keep_final_newline)
+    return Manuscript(
+        text,
+        keep_final_newline,
+        block,
+        reader.base,
+        tuple(reader.flow),
+        tuple(reader.assignments),
+        end,
+        reader.hidden_lines,
+        reader.first_hiding_line,
+    )
+
+
+def _without(text: str, block: Block | None) -> str:
+    if not block:
+        return text
+    head, tail = text[: block.start], text[block.end :]
+    if block.before_quit:
+        # An edit just above the block, such as a last ";", must not swallow the quit marker.
+        line = head[head.rfind("\n") + 1 :]
+        if not any(t.kind is Kind.QUIT and t.start == len(line) for t in scan(line + tail[:7])):
+            head += UNSEEN_JOINT
+    return head + tail
+
+
+class _Reader:
+    def __init__(self, text: str, block: Block | None, reveal: bool) -> None:
+        self.base = _without(text, block)
+        self.flow: list[Part] = []
+        self.assignments: list[Assignment] = []
+        self.hidden_lines = 0
+        self.first_hiding_line: int | None = None
+        self._reveal = reveal
+        self._hidden = False
+        self._section: Part | None = None
+        self._target = self.flow
+        self._text_end: int | None = None
+        """Where the last visible text ended, while only notes and the like have followed it."""
+        self._counted = 0
+        self._lines = 1
+        self._block_start = block.start if block else len(text)
+        self._block_lines = text.count("\n") - self.base.count("\n") if block else 0
+
+    def read(self, keep_final_newline: bool) -> int:
+        """Reads it all, and returns where the prompt ends."""
+        position = 0
+        quit_at: int | None = None
+        hidden_block = False
+        for token in scan(self.base):
+            if not (hidden_block and token.kind in (Kind.SEPARATOR, Kind.END)):
+                self._text(self.base[position : token.start], position, token.start)
+            position = token.end
+            if self._reveal and token.kind in (Kind.SEPARATOR, Kind.END):
+                # Numbered separators are ours; after a bare one may come the writer's own text.
+                hidden_block = any(character.isdigit() for character in token.text)
+                position += self.base.startswith("\n", position)
+                continue
+            self._token(token)
+            if token.kind is Kind.QUIT and quit_at is None:
+                quit_at = token.start
+                if not self._reveal:
+                    break
+            self._hidden |= quit_at is not None
+        self._text(self.base[position:], position, len(self.base))
+        if self._section:
+            raise ManuscriptError(self._section.line, f";;;@{self._section.kind} has no ;;;@end.")
+        if quit_at is not None:
+            return quit_at
+        return len(self.base) if keep_final_newline else self._drop_final_newline()
+
+    def _drop_final_newline(self) -> int:
+        if self._text_end is not None:
+            pin_follows = self.flow[-1].kind == "pin"
+            if self._glue() and not pin_follows:
+                return self._text_end - 1
+        return len(self.base) - self.base.endswith("\n")
+
+    def _token(self, token: Token) -> None:
+        if token.kind in (Kind.RESUME, Kind.SKIP, Kind.QUIT):
+            if token.glue:
+                self._glue()
+            self._hidden = token.kind is not Kind.RESUME
+            self._text_end = None
+            if self._hidden and self.first_hiding_line is None:
+                self.first_hiding_line = self._line(token.start)
+        elif token.kind is not Kind.LINE:
+            self._text(token.text, token.start, token.end)
+        elif token.text.startswith(";;;@") and not self._hidden:
+            self._directive(token)
+
+    def _text(self, text: str, start: int, end: int) -> None:
+        if self._hidden:
+            self.hidden_lines += sum(1 for line in text.split("\n") if line.strip())
+        if text and (self._reveal or not self._hidden):
+            self._target.append(Part("text", self._line(start), text))
+            if not self._section:
+                self._text_end = end
+
+    def _glue(self) -> bool:
+        for index in range(len(self._target) - 1, -1, -1):
+            part = self._target[index]
+            if part.kind in ("pin", "lore", "summary"):
+                continue
+            if part.kind != "text" or not part.text.endswith("\n"):
+                break
+            self._target[index : index + 1] = (
+                [replace(part, text=part.text[:-1])] if len(part.text) > 1 else []
+            )
+            return True
+        return False
+
+    def _directive(self, token: Token) -> None:
+        line = self._line(token.start)
+        name, argument = [*token.text[4:].split(maxsplit=1), "", ""][:2]
+        _check_directive(name, argument, line)
+        if name == "set":
+            self.assignments += read_assignments(argument, line)
+        elif name == "end":
+            if not self._section:
+                raise ManuscriptError(line, ";;;@end has no ;;;@lore or ;;;@summary to close.")
+            text = "".join(part.text for part in self._target)
+            self.flow.append(replace(self._section, text=text))
+            self._section, self._target = None, self.flow
+        elif self._section:
+            opened = f";;;@{self._section.kind} of line {self._section.line}"
+            raise ManuscriptError(line, f"close the {opened} with ;;;@end first.")
+        elif name in ("lore", "summary"):
+            self._section, self._target = Part(name, line, argument=argument), []
+        else:
+            self.flow.append(Part(name, line, argument=argument))
+            if name != "pin":
+                self._text_end = None
+            if name == "include" and self.base[token.end - 1] == "\n":
+                self._text("\n", token.end - 1, token.end)
+
+    def _line(self, offset: int) -> int:
+        self._lines += self.base.count("\n", self._counted, offset)
+        self._counted = offset
+        return self._lines + (self._block_lines if offset >= self._block_start else 0)
+
+
+def _check_directive(name: str, argument: str, line: int) -> None:
+    if name not in _DIRECTIVES:
+        hint = nearest(f";;;@{name}", (f";;;@{known}" for known in _DIRECTIVES))
+        raise ManuscriptError(line, f"unknown directive ;;;@{name[:40]}. {hint}")
+    if name in _NEED_ARGUMENT and not argument:
+        raise ManuscriptError(line, f";;;@{name} needs {_NEED_ARGUMENT[name]}.")
+    if name not in _NEED_ARGUMENT and argument:
+        raise ManuscriptError(line, f";;;@{name} stands alone. Move the rest to the next line.")

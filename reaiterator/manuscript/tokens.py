@@ -1,0 +1,108 @@
+"""Finds everything in a manuscript that is not plain text, and escapes text that looks like it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+LEGEND = "keep one or mark it with *, then save and quit"
+
+_MARK = re.compile(r";;;|~~[v^]~~+")
+_SUFFIX = re.compile(r"(---|-)?(\^)?")
+_BLANK_REST = re.compile(r"[ \t]*+(?:\n|\Z)")
+_WHOLE_LINE = re.compile(r";;;(?:[#@][^\n]*+|![ \t]*+)(?:\n|\Z)")
+_SEPARATOR = re.compile(
+    r"[ \t*]{0,8}(?:~|(?<=\*))~~v~~~[ \t*]*+(?:\d{1,6}+[ \t*]*+)?(?:\[[^\]\n]*+\][ \t*]*+)*+$",
+    re.MULTILINE,
+)
+# Other words on an end line are the writer's, so that line counts as damaged and is not removed.
+_END = re.compile(rf"[ \t]{{0,8}}~~~\^~~~(?: {re.escape(LEGEND)})?[ \t]*+$", re.MULTILINE)
+
+
+class Kind(Enum):
+    LITERAL = auto()
+    """An escape. `text` is what it stands for."""
+    RESUME = auto()
+    SKIP = auto()
+    QUIT = auto()
+    LINE = auto()
+    """A note, a trigger or a directive, with its newline."""
+    SEPARATOR = auto()
+    END = auto()
+    STRAY = auto()
+    """Tildes like a separator's, on a line that is not one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    kind: Kind
+    start: int
+    end: int
+    text: str = ""
+    glue: bool = False
+
+
+def scan(text: str) -> Iterator[Token]:
+    """The tokens of `text`, left to right. Whatever lies between them is plain text."""
+    position = 0
+    while found := _next_mark(text, position):
+        slashes, start, end = found
+        pairs, escaped = divmod(start - slashes, 2)
+        if escaped:
+            token = Token(Kind.LITERAL, slashes, end, "\\" * pairs + text[start:end])
+        else:
+            if pairs:
+                yield Token(Kind.LITERAL, slashes, start, "\\" * pairs)
+            token = _marker(text, start) if text[start] == ";" else _tildes(text, start, end)
+        yield token
+        position = token.end
+
+
+def escape(text: str) -> str:
+    """Spells `text` so that it holds no token but escapes."""
+    pieces = []
+    position = 0
+    while found := _next_mark(text, position):
+        slashes, start, end = found
+        pieces += [text[position:start], "\\" * (start - slashes + 1), text[start:end]]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def _next_mark(text: str, position: int) -> tuple[int, int, int] | None:
+    """Where the next mark's backslashes start, where the mark starts, and where it ends."""
+    match = _MARK.search(text, position)
+    if not match:
+        return None
+    start = match.start()
+    while text[start] == "~" and start > position and text[start - 1] == "~":
+        start -= 1
+    slashes = start
+    while slashes > position and text[slashes - 1] == "\\":
+        slashes -= 1
+    return slashes, start, match.end()
+
+
+def _marker(text: str, start: int) -> Token:
+    first_column = start == 0 or text[start - 1] == "\n"
+    if first_column and (line := _WHOLE_LINE.match(text, start)):
+        return Token(Kind.LINE, start, line.end(), line[0].rstrip())
+    suffix = _SUFFIX.match(text, start + 3)
+    assert suffix
+    end = suffix.end()
+    if suffix[0]:
+        kind = {"---": Kind.QUIT, "-": Kind.SKIP, None: Kind.RESUME}[suffix[1]]
+        return Token(kind, start, end, glue=bool(suffix[2]))
+    if first_column and (rest := _BLANK_REST.match(text, end)):
+        return Token(Kind.RESUME, start, rest.end())
+    return Token(Kind.RESUME, start, end + text.startswith("\n", end))
+
+
+def _tildes(text: str, start: int, end: int) -> Token:
+    reach = max(0, start - 10)
+    line_start = text.rfind("\n", reach, start) + 1
+    if line_start or not reach:
+        for kind, pattern in ((Kind.SEPARATOR, _SEPARATOR), (Kind.END, _END)):
+            if line := pattern.match(text, line_start):
+                return Token(kind, line_start, line.end(), line[0])
+    return Token(Kind.STRAY, start, end, text[start:end])

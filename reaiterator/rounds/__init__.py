@@ -1,0 +1,1 @@
+"""Rounds: from the file, through a backend, into the history and back to the file."""

@@ -1,0 +1,70 @@
+"""One state of the manuscript, parsed under its own settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reaiterator.generation.layers import Layer, given
+from reaiterator.manuscript.block import Option
+from reaiterator.manuscript.edits import without_triggers
+from reaiterator.manuscript.includes import expand_includes
+from reaiterator.manuscript.parse import Manuscript, Part, parse
+from reaiterator.rounds.configuration import Configuration
+from reaiterator.store.document import Document
+from reaiterator.store.files import MAX_BYTES, read_text, within
+
+
+@dataclass(frozen=True)
+class Page:
+    path: Path
+    document: Document
+    manuscript: Manuscript
+    layer: Layer
+    configuration: Configuration
+
+    @classmethod
+    def of(cls, path: Path, document: Document, configuration: Configuration) -> "Page":
+        manuscript = parse(document.text)
+        layer = tuple(
+            each
+            for assignment in manuscript.assignments
+            for each in given(assignment.key, assignment.value, path.parent, assignment.line)
+        )
+        if configuration.outline(layer).final_newline == "keep":
+            manuscript = parse(document.text, keep_final_newline=True)
+        return cls(path, document, manuscript, layer, configuration)
+
+    def with_text(self, text: str) -> "Page":
+        if text == self.document.text:
+            return self
+        return Page.of(self.path, self.document.with_text(text), self.configuration)
+
+    @property
+    def options(self) -> tuple[Option, ...]:
+        return self.manuscript.block.options if self.manuscript.block else ()
+
+    @property
+    def undecided(self) -> bool:
+        return bool(self.manuscript.block and self.manuscript.block.choice is None)
+
+    @property
+    def triggered(self) -> bool:
+        return without_triggers(self.document.text) != self.document.text
+
+    def parts(self) -> list[Part]:
+        """The prompt's parts, with included files read afresh."""
+        return self._expanded(self.manuscript, reveal=False)
+
+    def clean_text(self, *, hidden: bool) -> str:
+        """Without markers, notes, lore, summaries or candidates."""
+        whole = parse(self.manuscript.base, keep_final_newline=True, reveal=hidden)
+        return "".join(part.text for part in self._expanded(whole, hidden) if part.kind == "text")
+
+    def _expanded(self, manuscript: Manuscript, reveal: bool) -> list[Part]:
+        folder = self.path.parent
+        encoding = self.configuration.outline().encoding
+
+        def open_file(name: str, inside: str) -> tuple[str, str]:
+            path = within(folder, Path(inside).parent / name)
+            return str(path.relative_to(folder)), read_text(path, MAX_BYTES, encoding)
+
+        return expand_includes(manuscript.parts, self.path.name, open_file, reveal=reveal)

@@ -1,0 +1,1 @@
+"""What is on disk: the manuscript, its history, and the config file."""

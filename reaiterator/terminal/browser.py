@@ -1,0 +1,45 @@
+"""Leafs back through earlier rounds, to get a rejected candidate back."""
+
+from reaiterator.errors import InputError
+from reaiterator.rounds import choosing, travel
+from reaiterator.rounds.session import Session
+from reaiterator.terminal import keys, screen
+from reaiterator.terminal.listing import candidate_lines
+
+_HINTS = ("digit: take it", "h: older", "l: newer", "q: back")
+_WHERE = "Put it (h)ere, after your text, or go (b)ack to that round?"
+
+
+def fetch_from_history(session: Session) -> int | None:
+    """Brings an earlier block into the file, and returns the number wanted from it."""
+    history = session.notebook.history
+    current = choosing.offers(session.notebook)
+    states = [s for s in reversed(history.states()) if s.kind == "round" and s.offers != current]
+    if not states:
+        raise InputError("There are no earlier rounds.")
+    at = 0
+    region = screen.Region()
+    try:
+        with keys.single_keys():
+            while True:
+                known = choosing.offered(history, states[at].offers)
+                texts = sorted((number, each.text) for number, (_, each) in known.items())
+                columns, rows = screen.size()
+                hints = screen.packed([f"{at + 1} of {len(states)} back", *_HINTS], columns)
+                lines = candidate_lines(states[at].summary, texts, rows - len(hints) - 1)
+                region.show([*lines, *(screen.styled(line, "bold") for line in hints)])
+                key = keys.read_key()
+                if key in ("q", "escape", "eof"):
+                    return None
+                if key.isdecimal() and int(key) in known:
+                    break
+                step = {"h": 1, "left": 1, "up": 1, "l": -1, "right": -1, "down": -1}.get(key, 0)
+                at = max(0, min(len(states) - 1, at + step))
+    finally:
+        region.clear()
+    where = keys.ask(_WHERE, "hb")
+    if where == "h":
+        travel.restore_rounds(session, states[at].offers)
+    elif where == "b":
+        travel.restore_state(session.notebook, states[at])
+    return int(key) if where else None

@@ -1,0 +1,123 @@
+"""The `reaiterator` command. Anything that does not start with a subcommand is the loop."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import click
+from click.shell_completion import CompletionItem
+
+from reaiterator.errors import Error
+from reaiterator.rounds.interrupts import Terminated
+from reaiterator.terminal import screen
+from reaiterator.terminal.commands import past, reading, setup, writing
+
+INTERRUPTED = 130
+
+_SECTIONS = {
+    "Writing": (writing.watch, writing.generate, writing.pick, writing.compare),
+    "Looking": (reading.show, reading.count, reading.inspect),
+    "History": (past.log, past.undo, past.redo, past.restore, past.export, past.stats),
+    "Set-up": (setup.backends, setup.settings, setup.cache, setup.completion, setup.vim_runtime),
+}
+_HELP = ("-h", "--help")
+
+
+class _Root(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args and ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        if args and args[0] in self.commands:
+            return super().parse_args(ctx, args)
+        if {*args} & {*_HELP, "--version"} and "--" not in args:
+            return super().parse_args(ctx, ["--version" if "--version" in args else "--help"])
+        return super().parse_args(ctx, ["", *args])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name) if cmd_name else writing.loop
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        if incomplete.startswith("-"):
+            return writing.loop.shell_complete(ctx, incomplete)
+        commands = super().shell_complete(ctx, incomplete)
+        # Shells cannot be handed words and files at once, and a file is the likelier wish.
+        names = os.listdir() if "/" not in incomplete else []  # noqa: PTH208
+        files = [
+            CompletionItem(name) for name in names if name.startswith(incomplete) and name[0] != "."
+        ]
+        return commands + files if commands else [CompletionItem(incomplete, type="file")]
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage("reaiterator", "[FILE] [OPTIONS]")
+        formatter.write_usage("reaiterator", "COMMAND [FILE] [OPTIONS]", prefix="   or: ")
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (each for each in writing.loop.get_params(ctx) if isinstance(each, click.Option))
+        records = (option.get_help_record(ctx) for option in options)
+        with formatter.section("Options"):
+            formatter.write_dl([record for record in records if record])
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(each.name or "", each.get_short_help_str(60)) for each in commands]
+                )
+
+
+@click.group(
+    cls=_Root,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": list(_HELP)},
+)
+@click.version_option(package_name="reaiterator")
+def root() -> None:
+    """Write with a local language model from your own editor.
+
+    FILE opens in your editor. Save and quit, and continuations are added to it.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _terminate)
+    code = _exit_code(
+        lambda: root.main(arguments, "reaiterator", standalone_mode=False), "--debug" in arguments
+    )
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except OSError:
+        os._exit(code or 1)  # Or the interpreter would try again, and complain.
+    sys.exit(code)
+
+
+def _exit_code(command: Callable[[], Any], debug: bool) -> int:
+    try:
+        command()
+    except click.ClickException as error:
+        screen.say(f"reaiterator: {error.format_message()} See --help.", "red")
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except Exception as error:
+        if debug:
+            import traceback
+
+            traceback.print_exc()
+        unforeseen = f"{type(error).__name__}: {error}. --debug shows where."
+        screen.say(
+            f"reaiterator: {error if isinstance(error, Error | OSError) else unforeseen}", "red"
+        )
+        return error.exit_code if isinstance(error, Error) else 1
+    return 0
+
+
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise Terminated

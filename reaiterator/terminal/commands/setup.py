@@ -1,0 +1,107 @@
+"""Commands about the installation."""
+
+from itertools import groupby
+
+import click
+
+from reaiterator.errors import Error, StorageError
+from reaiterator.generation.settings import SPECS, Settings
+from reaiterator.terminal import screen
+from reaiterator.terminal.options import as_json
+
+
+@click.command()
+@as_json
+def backends(as_json: bool) -> None:
+    """List the backends, and how to install them."""
+    from reaiterator.generation.registry import STEPPING, discover, plugin_named
+
+    registry, plugins = discover(), {}
+    for name in registry:
+        try:
+            plugin = plugin_named(name, registry)
+            plugins[plugin.name] = plugin
+        except Error as error:
+            screen.say(str(error), "yellow")
+    keys = ("name", "summary", "installed", "install")
+    rows = [
+        {key: getattr(plugin, key) for key in keys} | {"supports": sorted(plugin.honours)}
+        for _, plugin in sorted(plugins.items())
+    ]
+    if as_json:
+        screen.emit_json(rows)
+        return
+    for row in rows:
+        supports = row["supports"]
+        if STEPPING.issubset(supports):
+            supports = ["all sampling, bans and constraints", *sorted({*supports} - STEPPING)]
+        state = "installed" if row["installed"] else f"not installed: {row['install']}"
+        screen.emit(f"{row['name']} ({state})\n")
+        for line in screen.wrap(
+            f"{row['summary']}\nSupports: {', '.join(supports)}", screen.size()[0] - 2
+        ):
+            screen.emit(f"  {line}\n")
+
+
+@click.command()
+def settings() -> None:
+    """List every setting."""
+    lines = []
+    for group, specs in groupby(SPECS.items(), lambda item: item[1].group):
+        lines.append(f"{group}:")
+        for name, spec in specs:
+            default = spelled_default(getattr(Settings, name))
+            meaning = f"{spec.help} Takes {spec.kind.description}."
+            lines.append(f"  {name}{'=' * bool(default)}{default}")
+            lines += (f"      {line}" for line in screen.wrap(meaning, screen.size()[0] - 6))
+    screen.emit("".join(f"{line}\n" for line in lines))
+
+
+def spelled_default(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "" if value in (None, ()) else str(value)
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Delete the prompt caches.")
+@click.option("--models", is_flag=True, help="With --clear, the converted models too.")
+def cache(clear: bool, models: bool) -> None:
+    """Show or clear what is cached on disk."""
+    from reaiterator.store.config import cache_folder
+
+    try:
+        for name, cleared in (("prompts", clear), ("models", clear and models)):
+            folder = cache_folder() / name
+            if cleared:
+                for file in folder.glob("[!.]*"):
+                    file.unlink(missing_ok=True)
+            sizes = [file.stat().st_size for file in folder.glob("[!.]*")]
+            screen.emit(f"{name}: {len(sizes)} files, {sum(sizes) / 2**20:,.0f} MB, in {folder}\n")
+    except OSError as error:
+        raise StorageError(f"{error.filename}: {error.strerror}.") from error
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script for shell completion.
+
+    In ~/.bashrc, for one: eval "$(reaiterator completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    kind = get_completion_class(shell)
+    assert kind
+    screen.emit(
+        kind(context.find_root().command, {}, "reaiterator", "_REAITERATOR_COMPLETE").source()
+    )
+
+
+@click.command("vim-runtime")
+def vim_runtime() -> None:
+    """Print the folder of the Vim plugin."""
+    from reaiterator.terminal.editor import RUNTIME
+
+    screen.emit(f"{RUNTIME}\n")

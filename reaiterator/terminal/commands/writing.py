@@ -1,0 +1,125 @@
+"""Commands that run rounds and pick."""
+
+from typing import Any
+
+import click
+
+from reaiterator.errors import InputError
+from reaiterator.terminal import screen
+from reaiterator.terminal.notices import NOTHING_WRITTEN
+from reaiterator.terminal.options import (
+    ROUND_FLAGS,
+    FileCommand,
+    Invocation,
+    as_json,
+    blind,
+    source_options,
+)
+
+
+@click.command(cls=FileCommand, shown=(*ROUND_FLAGS, "ahead"), hidden=True)
+@source_options
+@blind
+def loop(invocation: Invocation, **how: Any) -> None:
+    """Write with a local language model from your own editor."""
+    from reaiterator.terminal.loop import Loop
+
+    with invocation.session(**how) as session:
+        Loop(session, invocation.notices).run()
+
+
+@click.command(cls=FileCommand, shown=(*ROUND_FLAGS, "ahead"))
+@source_options
+@blind
+def watch(invocation: Invocation, **how: Any) -> None:
+    """Run rounds as you save, in any editor.
+
+    A saved ;;;! line runs a round. A saved * on a separator picks, and runs the next.
+    """
+    from reaiterator.terminal.watch import Watch
+
+    with invocation.session(**how) as session:
+        Watch(session).run()
+
+
+@click.command(cls=FileCommand, shown=ROUND_FLAGS)
+@as_json
+@click.option("--no-write", is_flag=True, help="Leave FILE alone.")
+def generate(invocation: Invocation, as_json: bool, no_write: bool) -> None:
+    """Run one round without an editor.
+
+    A pick that is marked in FILE is applied first. An undecided block is replaced.
+    """
+    from reaiterator.rounds.choosing import pending
+    from reaiterator.rounds.play import play_round
+    from reaiterator.terminal.live import LiveView
+    from reaiterator.terminal.menu import may_drop
+
+    with invocation.session() as session:
+        if not no_write:
+            session.notebook.claim()
+        page = session.page()
+        if not no_write and not may_drop(session, page, pending(page)):
+            return
+        outcome = play_round(session, page, LiveView(), write=not no_write)
+        for round_ in outcome.rounds:
+            if as_json:
+                screen.emit_json(round_.as_json())
+            else:
+                screen.emit("".join(f"--- {c.number}\n{c.text}\n" for c in round_.candidates))
+        outcome.check()
+        if not any(candidate.text for candidate in outcome.rounds[0].candidates):
+            invocation.notices(NOTHING_WRITTEN)
+
+
+@click.command(cls=FileCommand)
+@click.argument("file", type=click.Path(readable=False))
+@click.argument("numbers", nargs=-1, required=True, type=int, metavar="N...")
+def pick(invocation: Invocation, numbers: tuple[int, ...]) -> None:
+    """Keep candidate N, or join several."""
+    from reaiterator.manuscript.edits import numbered
+    from reaiterator.rounds import choosing
+    from reaiterator.terminal.keys import interactive
+    from reaiterator.terminal.menu import may_drop
+
+    with invocation.session() as session:
+        session.notebook.claim()
+        page = session.page()
+        picks = numbered(page.manuscript, numbers)
+        if may_drop(session, page, picks):
+            choosing.commit_pick(session.notebook, page, picks, asked=interactive())
+
+
+@click.command(cls=FileCommand, shown=("n_gens", "n_tokens", "url", "seed"))
+@source_options
+@as_json
+def compare(invocation: Invocation, as_json: bool, **how: Any) -> None:
+    """Run one round on several sources, side by side.
+
+    FILE is left alone. The exit code is 0 only if every source worked.
+    """
+    from dataclasses import asdict
+
+    from reaiterator.rounds.play import play_round
+    from reaiterator.terminal.listing import side_by_side
+    from reaiterator.terminal.live import LiveView
+
+    if not how["sources"] and not how["sweeps"]:
+        raise InputError("Say what to compare: --with A --with B, or --sweep KEY=A,B.")
+    with invocation.session(**how) as session:
+        outcome = play_round(session, session.page(), LiveView(), write=False)
+        if as_json:
+            screen.emit_json(
+                [
+                    {
+                        "source": result.label,
+                        "error": result.error and str(result.error),
+                        **(result.round.as_json() if result.round else {"candidates": []}),
+                        **(asdict(result.figures) if result.figures else {}),
+                    }
+                    for result in outcome.results
+                ]
+            )
+        else:
+            screen.emit(side_by_side(outcome.results))
+        outcome.check()

@@ -1,0 +1,170 @@
+"""The flags that commands share. Every setting is one; `--help` shows only the common ones."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from reaiterator.errors import InputError
+from reaiterator.generation.layers import Layer, given
+from reaiterator.generation.settings import SPECS, Settings
+from reaiterator.generation.values import PATH, SWITCH
+from reaiterator.terminal.notices import Notices
+
+if TYPE_CHECKING:
+    from reaiterator.rounds.session import Session
+
+DEFAULT_FILE = "prompt.ptxt"
+MODEL_FLAGS = ("model", "backend", "url", "profile")
+ROUND_FLAGS = (*MODEL_FLAGS, "n_gens", "n_tokens", "max_len", "temperature", "seed")
+
+_SHORT = {"model": "-m", "backend": "-b", "n_gens": "-g", "n_tokens": "-t", "max_len": "-x"}
+_OF_THE_ORIGINAL = ("temperature", "top_p", "top_k", "repetition_penalty")
+_WITH_ESCAPES = ("stop", "ban", "ban_token", "choice", "bias")
+_BRIEF = {
+    "model": "A GGUF file, a folder, or a Hugging Face name.",
+    "max_len": "Token budget for the prompt.  [4096]",
+    "seed": "Makes rounds repeatable.",
+    "ahead": "How much to do before it is asked for.",
+}
+
+
+class _Setting(click.Option):
+    """Has the original's spellings too, but shows only the conventional ones."""
+
+    def __init__(self, name: str, shown: bool) -> None:
+        spec = SPECS[name]
+        flag = f"--{name.replace('_', '-')}"
+        self._spellings = [*filter(None, [_SHORT.get(name)]), flag]
+        aliases = [f"--{name}"] * ("_" in name) + [f"--g_{name}"] * (name in _OF_THE_ORIGINAL)
+        default = getattr(Settings, name)
+        text = _BRIEF.get(name) or spec.help + (f"  [{default}]" if default else "")
+        how: dict[str, Any]
+        if spec.kind is SWITCH:
+            names, how = [f"{flag}/--no-{flag[2:]}"], {"default": None}
+        else:
+            names, how = (
+                self._spellings,
+                {"multiple": spec.kind.repeats, "metavar": spec.kind.metavar},
+            )
+        super().__init__([*names, *aliases, name], help=text, hidden=not shown, **how)
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        return (
+            None
+            if self.hidden
+            else (f"{', '.join(self._spellings)} {self.metavar}", self.help or "")
+        )
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        kind = SPECS[self.name or ""].kind
+        words: Sequence[str] = kind.words
+        if self.name == "backend":
+            from reaiterator.generation.registry import discover
+
+            words = list(discover())
+        elif self.name == "profile":
+            from reaiterator.store.config import load_config
+
+            words = list(load_config().profiles)
+        elif self.name == "model" or kind.read is PATH.read:
+            return [CompletionItem(incomplete, type="file")]
+        return [CompletionItem(word) for word in words if word.startswith(incomplete)]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    path: Path
+    flags: Layer
+    debug: bool
+    notices: Notices
+
+    def session(self, **how: Any) -> "Session":
+        from reaiterator.rounds.session import Session
+
+        return Session(self.path, self.flags, self.notices, debug=self.debug, **how)
+
+
+class FileCommand(click.Command):
+    """Takes FILE and every setting. Its function gets an `Invocation`, then its own options."""
+
+    def __init__(self, *arguments: Any, shown: Sequence[str] = (), **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._shown = shown
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        file = [] if any(each.name == "file" for each in self.params) else [_FILE]
+        return [*file, *_shared(tuple(self._shown)), *super().get_params(ctx)]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        values = dict(ctx.params)
+        file, prompt = values.pop("file"), values.pop("prompt")
+        if file and prompt and file != prompt:
+            raise InputError(f"Both {file} and -p {prompt} name the manuscript. Give one.")
+        pairs = []
+        for name in SPECS:
+            value = values.pop(name)
+            items = value if isinstance(value, tuple) else () if value is None else (value,)
+            pairs += [(name, item) for item in items]
+        pairs += map(_assignment, values.pop("assignments"))
+        flags = tuple(each for key, value in pairs for each in given(key, _unescaped(key, value)))
+        path = Path(file or prompt or DEFAULT_FILE)
+        assert self.callback
+        return self.callback(Invocation(path, flags, values.pop("debug"), Notices()), **values)
+
+
+_FILE = click.Argument(["file"], required=False, type=click.Path(readable=False))
+
+
+@functools.cache
+def _shared(shown: tuple[str, ...]) -> list[click.Parameter]:
+    hint = "Any setting; `reaiterator settings` lists them."
+    return [
+        *(_Setting(name, name in shown) for name in dict.fromkeys((*shown, *SPECS))),
+        click.Option(["--set", "assignments"], multiple=True, metavar="KEY=VALUE", help=hint),
+        click.Option(["-p", "--prompt"], hidden=True),
+        click.Option(["--debug"], is_flag=True, help="Show tracebacks and the engine's log."),
+    ]
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, as in temperature=0.7, not {text!r}.")
+    quoted = len(value) > 1 and value[0] == value[-1] == '"'
+    return key, value[1:-1] if quoted else value
+
+
+def _unescaped(key: str, value: object) -> object:
+    """A shell makes it hard to type a newline."""
+    if key.replace("-", "_") not in _WITH_ESCAPES:
+        return value
+    from reaiterator.manuscript.assignments import unescape
+
+    return unescape(str(value))
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def source_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--keep-loaded", is_flag=True, help="Hold all sources in memory at once."),
+        click.option("--sweep", "sweeps", multiple=True, metavar="KEY=A,B", help="Try each value."),
+        click.option(
+            "--with",
+            "sources",
+            multiple=True,
+            metavar="SOURCE",
+            help="A profile, or BACKEND:MODEL. Repeatable.",
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+blind = click.option("--blind", is_flag=True, help="Shuffle candidates and hide their sources.")

@@ -1,0 +1,139 @@
+"""Puts text on a terminal. Whatever a writer or a model wrote is shown, never obeyed."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLES = {"bold": "1", "dim": "2", "reverse": "7", "green": "32", "yellow": "33", "red": "1;31"}
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return harmless(text).replace("\n", "↵").replace("\t", " ")
+
+
+def has_colour(stream: object = None) -> bool:
+    terminal = getattr(stream or sys.stderr, "isatty", bool)()
+    return bool(terminal) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def styled(text: str, style: str, stream: object = None) -> str:
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and has_colour(stream) else text
+
+
+def size() -> tuple[int, int]:
+    """Columns and rows. The last column stays empty, since terminals disagree about filling it."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            columns, rows = os.get_terminal_size(stream.fileno())
+            if columns and rows:
+                return max(12, columns - 1), max(6, rows)
+    columns_wanted = os.environ.get("COLUMNS", "")
+    return max(12, int(columns_wanted) - 1) if columns_wanted.isdecimal() else 79, 24
+
+
+def width(text: str) -> int:
+    return len(text) if text.isascii() else sum(map(_columns, text))
+
+
+def wrap(text: str, columns: int) -> list[str]:
+    """Breaks at spaces where it can. `text` must be harmless, and keeps its own line breaks."""
+    lines = []
+    for paragraph in text.split("\n"):
+        line, used = "", 0
+        for word in re.findall(r" *[^ \u2e80-\U0010ffff]+| *[^ ]| +", paragraph):
+            if used + width(word) > columns and line.strip():
+                lines.append(line)
+                line, used, word = "", 0, word.lstrip(" ")
+            for piece in [word] if width(word) <= columns - used else word:
+                if used + width(piece) > columns:
+                    lines.append(line)
+                    line, used = "", 0
+                line, used = line + piece, used + width(piece)
+        lines.append(line)
+    return lines
+
+
+def clipped(text: str, columns: int, *, keep_end: bool = False) -> str:
+    if width(text) <= columns:
+        return text
+    kept = text[-2 * columns :] if keep_end else text[: 2 * columns]
+    while kept and width(kept) >= columns:
+        kept = kept[1:] if keep_end else kept[:-1]
+    return f"…{kept}" if keep_end else f"{kept}…"
+
+
+def packed(items: Iterable[str], columns: int, gap: str = "  ") -> list[str]:
+    """As many whole items on each line as fit."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and width(lines[-1] + gap + item) > columns:
+            lines.append("")
+        lines[-1] += gap * bool(lines[-1]) + clipped(item, columns)
+    return lines
+
+
+def numbered(number: int | str, lines: Sequence[str]) -> list[str]:
+    """Hangs lines behind a number, which takes three columns."""
+    label = styled(f"{number:>2}", "bold")
+    return [f"{'  ' if place else label} {line}" for place, line in enumerate(lines)]
+
+
+def draw(text: str) -> None:
+    """A terminal that has hung up must not keep candidates from being saved."""
+    with suppress(OSError):
+        sys.stderr.write(text)
+        sys.stderr.flush()
+
+
+def say(message: str, style: str = "") -> None:
+    draw(styled(harmless(message), style) + "\n")
+
+
+def emit(text: str) -> None:
+    """A result: exact and in UTF-8 for a pipe or a file, harmless for a terminal."""
+    if sys.stdout.isatty():
+        sys.stdout.write(harmless(text))
+    else:
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+    sys.stdout.flush()
+
+
+def emit_json(value: object) -> None:
+    import json
+
+    emit(json.dumps(value) + "\n")
+
+
+class Region:
+    """Lines at the bottom of the terminal that are redrawn in place. Nothing, on no terminal."""
+
+    def __init__(self) -> None:
+        self.active = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._lines: Sequence[str] = ()
+
+    def show(self, lines: Sequence[str]) -> None:
+        """Each line must fit the width."""
+        lines = lines[-(size()[1] - 1) :]
+        if self.active and lines != self._lines:
+            up = f"\x1b[{len(self._lines)}A" if self._lines else ""
+            draw(f"\r{up}" + "".join(f"{line}\x1b[K\n" for line in lines) + "\x1b[J")
+            self._lines = lines
+
+    def clear(self) -> None:
+        self.show(())
+
+
+@lru_cache(maxsize=4096)
+def _columns(character: str) -> int:
+    from wcwidth import wcwidth
+
+    # This selector widens the emoji before it. Counting too much only wraps a line early.
+    return 1 if character == "\ufe0f" else max(0, wcwidth(character))

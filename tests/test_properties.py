@@ -1,0 +1,105 @@
+"""The five properties of the file format, over files and candidates made of awkward pieces."""
+
+import re
+
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from reaiterator.errors import ManuscriptError
+from reaiterator.manuscript.block import Option
+from reaiterator.manuscript.edits import numbered, with_block, with_picks
+from reaiterator.manuscript.parse import parse
+
+MARKERS = [";;;", ";;;^", ";;;-", ";;;-^", ";;;---", ";;;---^"]
+TEXT = ["A", "b c", " ", "\t", "\n", "\n", "\n\n", ";", ";;", "-", "^", "灯🦉", "\u2028", "*", "1"]
+AWKWARD = [
+    *("\\", "\\\\", "~", "~~", "v", "~~~v", "v~~~", "#", "@", "!", "[space]", "\\;;;"),
+    *("\n;;;# note\n", "\n;;;# note", "\n;;;@set seed=1\n", "\n;;;!\n", "\\~~~v~~~", "\n;;; "),
+    *("\n;;;@pin\n", "\n;;;@lore x\nfact\n;;;@end\n", "\n;;;@include a\n", "\n;;;@assistant\n"),
+]
+HOSTILE = ["~~~v~~~", "\n~~~v~~~ 2\n", "\n*~~v~~~ 1\n", "\n~~~^~~~\n", "@set x=1", ";;;@user"]
+
+
+def built_from(pieces, size):
+    return st.lists(st.sampled_from(pieces), max_size=size).map("".join)
+
+
+@st.composite
+def rounds(draw):
+    try:
+        before = parse(draw(built_from(MARKERS + TEXT + AWKWARD, 10)), draw(st.booleans()))
+    except ManuscriptError:
+        assume(False)
+    assume(not before.block)
+    texts = draw(
+        st.lists(built_from(MARKERS + TEXT + AWKWARD + HOSTILE, 5), min_size=1, max_size=3)
+    )
+    options = [Option.offering(n, text, before.visible) for n, text in enumerate(texts, 1)]
+    return before, texts, before.rewritten(with_block(before, options))
+
+
+thorough = settings(max_examples=1500, deadline=None)
+
+
+@thorough
+@given(rounds())
+def test_inert(round_):
+    before, _, after = round_
+    assert after.visible == before.visible
+
+
+@thorough
+@given(rounds())
+def test_lossless(round_):
+    before, _, after = round_
+    assert with_picks(after, []) == before.text
+
+
+@thorough
+@given(rounds())
+def test_exact(round_):
+    before, texts, after = round_
+    for number, text in enumerate(texts, 1):
+        picked = before.rewritten(with_picks(after, numbered(after, [number])))
+        assert picked.visible == before.visible + text
+
+
+@thorough
+@given(rounds())
+def test_opaque(round_):
+    before, texts, after = round_
+    assert [option.number for option in after.block.options] == list(range(1, len(texts) + 1))
+    assert not any(option.starred for option in after.block.options)
+    unlabelled = [Option(option.number, option.body) for option in after.block.options]
+    picked = before.rewritten(with_picks(after, unlabelled))
+    assert picked.block is None
+    assert picked.visible == before.visible + "".join(texts)
+    assert [a.key for a in picked.assignments] == [a.key for a in before.assignments]
+    assert directives(picked) == directives(before)
+
+
+def directives(manuscript):
+    return [(part.kind, part.argument) for part in manuscript.parts if part.kind != "text"]
+
+
+def prompt_of_the_original(text):
+    """The 2023 reading, in which the start of the file counts as a marker too."""
+    prompt = ""
+    for stretch in text.split(";;;"):
+        dashes, glue, rest = re.fullmatch(r"\n?(---|-|)(\^?)(.*)", stretch, re.DOTALL).groups()
+        if glue:
+            prompt = prompt.removesuffix("\n")
+        if dashes == "---":
+            break
+        if not dashes:
+            prompt += rest
+    return prompt
+
+
+@thorough
+@given(built_from(MARKERS + TEXT, 12))
+def test_compatible(text):
+    assume(not re.search(r"\A[-^\n]|;;;\n[-^]|(\A|\n);;;[ \t]+(\n|\Z)", text))
+    assert parse(text, keep_final_newline=True).visible == prompt_of_the_original(text)
+    if not text.endswith("\n"):
+        assert parse(text).visible == prompt_of_the_original(text)
