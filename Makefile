@@ -11,6 +11,7 @@ run: install
 	@$(BIN)/reaiterator $(ARGS)
 
 install: .venv/installed
+	@$(BIN)/python -m compileall -q reaiterator backends
 
 test: lint
 	$(BIN)/pytest

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from reaiterator.decoding.constraint import Constraint
 
 DEAD_END = "dead end"
+_WAY_BACK = 24
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,9 @@ class Draft:
             return min(hits)
         holds = [verdict.hold for verdict in (stop, *verdicts) if verdict.hold is not None]
         safe = max(0, min(holds, default=len(self.text)))
-        while self._settled < self._steps and self._states[self._settled + 1].characters <= safe:
+        # A pattern can lead towards a banned phrase from some way off, so keep a way back open.
+        limit = self._steps - (_WAY_BACK if self._constraint and rules.settings.ban else 0)
+        while self._settled < limit and self._states[self._settled + 1].characters <= safe:
             self._settled += 1
         return None
 

@@ -117,6 +117,10 @@ class _Reader:
                 position += self.base.startswith("\n", position)
                 continue
             self._token(token)
+            if self._reveal and token.kind in (Kind.SKIP, Kind.QUIT) and not token.glue:
+                # A line that held only the marker leaves no empty line behind.
+                before = self.base[max(0, token.start - 1) : token.start]
+                position += before in ("", "\n") and self.base.startswith("\n", position)
             if token.kind is Kind.QUIT and quit_at is None:
                 quit_at = token.start
                 if not self._reveal:

@@ -172,7 +172,7 @@ class Notebook:
         try:
             return action(self.history)
         except HistoryError as error:
-            return action(self._give_up(str(error)))
+            return action(self._give_up(error))
 
     def _forget_history(self) -> None:
         if self._history:
@@ -186,14 +186,16 @@ class Notebook:
             if wanted and create:
                 make_folder(self.real)
             self._history = History(self._history_path if wanted else None, check=create)
-        except (HistoryError, OSError) as error:
-            return self._give_up(getattr(error, "strerror", None) or str(error))
+        except HistoryError as error:
+            return self._give_up(error)
+        except OSError as error:
+            return self._give_up(HistoryError(error.strerror))
         return self._history
 
-    def _give_up(self, reason: str) -> History:
+    def _give_up(self, error: HistoryError) -> History:
         self.notify(
-            f"The history {self._history_path} cannot be used: {reason}. It is left as it is, and "
-            "nothing is recorded. To start a new one, move it away."
+            f"{error} It is left as it is, and nothing is recorded. "
+            f"To start a new one, move {self._history_path} away."
         )
         self._forget_history()
         self._history = History(None)

@@ -47,6 +47,9 @@ MIGRATIONS = [
 class HistoryError(StorageError):
     """The history cannot be used. The manuscript still can."""
 
+    def __str__(self) -> str:
+        return f"The history cannot be used: {self.args[0]}."
+
 
 def connect(path: Path | None, *, check: bool) -> sqlite3.Connection:
     """With no path, a history in memory. `check` reads the whole file before anything is added."""

@@ -1,6 +1,7 @@
 """Two ways to keep slots in a transformers cache."""
 
 import copy
+import inspect
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 from transformers import DynamicCache
 
-from reaiterator.plugin import Feed
+from reaiterator.plugin import Feed, InputError
 
 _DEAD_CELLS_KEPT = 64
 _TAKE_ANY_MASK = {"llama", "mistral", "qwen2", "qwen3", "gemma", "olmo", "olmo2", "smollm3"}
@@ -24,6 +25,15 @@ def can_share(config: Any) -> bool:
     return config.model_type in _TAKE_ANY_MASK and plain and not sliding
 
 
+def _cache_keyword(model: Any) -> str:
+    """It varies by model and release, and a forward pass silently ignores the wrong one."""
+    parameters = inspect.signature(model.forward).parameters
+    for name in ("cache", "past_key_values", "cache_params"):
+        if name in parameters:
+            return name
+    raise InputError(f"{type(model).__name__} keeps no cache that reaiterator knows how to use.")
+
+
 class SharedCache:
     """All slots in one row. A mask shows each token only its own slot's cells.
 
@@ -32,6 +42,7 @@ class SharedCache:
 
     def __init__(self, model: Any, slots: int) -> None:
         self._model = model
+        self._keyword = _cache_keyword(model)
         self._cache = DynamicCache()
         self._owners = np.zeros((slots, 0), dtype=bool)
 
@@ -50,9 +61,9 @@ class SharedCache:
                 input_ids=torch.tensor([[t for feed in batch for t in feed.tokens]], device=device),
                 position_ids=torch.tensor([positions], device=device),
                 attention_mask=mask.masked_fill_(seen, 0)[None, None],
-                past_key_values=self._cache,
                 use_cache=True,
                 logits_to_keep=torch.tensor(wanted, device=device),
+                **{self._keyword: self._cache},
             ).logits[0]
         except Exception:
             # Some layers have the new cells and some do not.
@@ -104,13 +115,13 @@ class SeparateCaches:
     def __init__(self, model: Any, slots: int) -> None:
         self._model = model
         self._caches: list[Any] = [None] * slots
-        self._name = "past_key_values"
+        self._keyword = _cache_keyword(model)
 
     def feed(self, batch: Sequence[Feed], keep: int) -> Any:
         rows = []
         for feed in batch:
             # Some recurrent models go on from a state only one token at a time.
-            stepwise = feed.position and self._name != "past_key_values"
+            stepwise = feed.position and getattr(self._model, "_is_stateful", False)
             pieces = [[token] for token in feed.tokens] if stepwise else [list(feed.tokens)]
             logits = torch.cat([self._forward(feed.slot, piece) for piece in pieces])
             rows.append(logits[-max(keep, 1) :])
@@ -133,8 +144,6 @@ class SeparateCaches:
 
     def _forward(self, slot: int, tokens: list[int]) -> Any:
         ids = torch.tensor([tokens], device=self._model.device)
-        past = {} if self._caches[slot] is None else {self._name: self._caches[slot]}
-        output = self._model(input_ids=ids, use_cache=True, **past)
-        self._name = "cache_params" if "cache_params" in output else "past_key_values"
-        self._caches[slot] = output[self._name]
+        output = self._model(input_ids=ids, use_cache=True, **{self._keyword: self._caches[slot]})
+        self._caches[slot] = output[self._keyword]
         return output.logits[0]

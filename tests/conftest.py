@@ -1,0 +1,89 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from reaiterator.plugin import Host
+from support.desk import SMALL, Desk
+from support.terminal import Terminal
+
+PLUGINS = str(Path(__file__).with_name("plugins"))
+sys.path.append(PLUGINS)
+os.environ["PYTHONPATH"] = PLUGINS
+# Downloads are shared with the user's own. Everything else is kept apart from their files.
+os.environ.setdefault(
+    "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface"))
+)
+for name in ("VISUAL", "EDITOR", "NO_COLOR", "TMUX", "COLUMNS", "PYTHONDONTWRITEBYTECODE"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def host(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(XDG_CACHE_HOME=str(home / "cache"), XDG_CONFIG_HOME=str(home / "config"))
+    yield Host(home / "cache/reaiterator", lambda *progress: None)
+    shutil.rmtree(home)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    return Desk(tmp_path)
+
+
+@pytest.fixture
+def terminal(desk):
+    opened = []
+
+    def start(*command, needs="tmux", **how):
+        if not shutil.which("tmux") or not shutil.which(needs):
+            pytest.skip(f"needs tmux and {needs}")
+        opened.append(Terminal(desk.folder, command, **how))
+        return opened[-1]
+
+    yield start
+    for each in opened:
+        each.close()
+
+
+@pytest.fixture(scope="session")
+def small_folder(host):
+    from reaiterator.generation.models import Model
+
+    return Model(SMALL, host).folder()
+
+
+@pytest.fixture(scope="session")
+def small_gguf(host):
+    from reaiterator.generation.models import Model
+    from reaiterator_backends.llama.native import Log
+    from reaiterator_backends.llama.weights import gguf_for
+
+    return gguf_for(Model(SMALL, host), Log())
+
+
+@pytest.fixture(scope="session")
+def scratch(tmp_path_factory):
+    """For models that tests make, which are too large to leave behind."""
+    folder = tmp_path_factory.mktemp("scratch")
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def gptq(small_folder, scratch):
+    from support.models import make_gptq
+
+    make_gptq(small_folder, scratch / "gptq", scratch / "rounded")
+    return scratch / "gptq", scratch / "rounded"
+
+
+@pytest.fixture(scope="session")
+def adapter(scratch):
+    from support.models import make_adapter
+
+    make_adapter(scratch / "adapter")
+    return scratch / "adapter"

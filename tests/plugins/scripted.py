@@ -1,0 +1,52 @@
+"""A backend for edge cases. Its "model" is a JSON file that says what to do."""
+
+import json
+import os
+from pathlib import Path
+
+from reaiterator.plugin import Backend, Chunk, EngineError, ModelInfo, Plugin
+
+PLUGIN = Plugin("scripted", "Scripted.", "scripted:Scripted", frozenset({"seed", "temperature"}))
+ABSENT = Plugin("absent", "Absent.", "x:Y", needs="no_such_module", install="pip install absent")
+
+
+class Scripted(Backend):
+    """A token is a word. Unless `texts` are given, a candidate names its seed."""
+
+    def __init__(self, settings, host):
+        self.path = Path(settings.model)
+        self.info = ModelInfo(self.path.stem, self.script.get("window"))
+        self.log("load", pid=os.getpid())
+
+    @property
+    def script(self):
+        return json.loads(self.path.read_text())
+
+    def log(self, event, **facts):
+        with self.path.with_suffix(".log").open("a") as file:
+            file.write(json.dumps({"event": event, **facts}) + "\n")
+
+    def count(self, prompt):
+        return len(prompt.text.split())
+
+    def warm(self, request, cancelled):
+        self.log("warm", prompt=request.prompt.text)
+        yield from ()
+
+    def stream(self, request, cancelled):
+        script = self.script
+        texts = script.get("texts") or [f" seed {seed}." for seed in request.seeds]
+        for index in range(len(request.seeds)):
+            yield Chunk(index, texts[index % len(texts)], 2)
+        self.log("stream", prompt=request.prompt.text, seeds=request.seeds)
+        while self.script.get("hold"):
+            if cancelled.wait(0.01):
+                self.log("cancelled", prompt=request.prompt.text)
+                return
+        if script.get("then") == "abort":
+            os.abort()
+        if script.get("then") == "fail":
+            raise EngineError("the script failed")
+        for index in range(len(request.seeds)):
+            yield Chunk(index, finish="eos")
+        self.log("finished", prompt=request.prompt.text)

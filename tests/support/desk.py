@@ -1,0 +1,108 @@
+"""A folder with a manuscript in it, and the real command."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+COMMAND = str(Path(sys.executable).with_name("reaiterator"))
+SMALL = "HuggingFaceTB/SmolLM2-135M"
+INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ROOT = Path(__file__).parents[2]
+
+
+def until(condition, what=lambda: "", seconds=int(os.environ.get("PATIENCE", 90))):
+    """The limit only keeps a failure from hanging. No test here is about speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting:\n{what()}"
+        time.sleep(0.02)
+    return result
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return bool(state.strip()) and not state.strip().startswith(b"Z")
+
+
+class Desk:
+    def __init__(self, folder):
+        self.folder = folder / "desk"
+        self.folder.mkdir()
+        self.file = self.folder / "story.txt"
+        self.history = self.folder / ".reaiterator/story.txt.sqlite3"
+        self.config = Path(os.environ["XDG_CONFIG_HOME"], "reaiterator/config.toml")
+        self.config.parent.mkdir(parents=True, exist_ok=True)
+        self.model = folder / "script.json"
+        self.scripted = ["-b", "scripted", "-m", str(self.model), "--seed", "1"]
+        self.script()
+        self.text = "Mara opened the\n"
+
+    @property
+    def text(self):
+        return self.file.read_text()
+
+    @text.setter
+    def text(self, text):
+        self.file.write_text(text)
+
+    def script(self, **script):
+        self.model.with_suffix(".new").write_text(json.dumps(script))
+        self.model.with_suffix(".new").replace(self.model)
+
+    def events(self, kind):
+        log = self.model.with_suffix(".log")
+        lines = log.read_text().split("\n")[:-1] if log.exists() else []
+        return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+    def start(self, *arguments, env=None, program=(COMMAND,)):
+        return subprocess.Popen(
+            [*program, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def run(self, *arguments, code=0, **how):
+        with self.start(*arguments, **how) as process:
+            out, err = process.communicate(timeout=300)
+        assert process.returncode == code, err
+        assert "Traceback" not in err
+        assert "--debug shows where" not in err
+        return subprocess.CompletedProcess(arguments, code, out, err)
+
+    def do(self, command, *arguments, **how):
+        return self.run(command, "story.txt", *arguments, **how)
+
+    def generate(self, *arguments, **how):
+        return self.do("generate", *self.scripted, *arguments, **how)
+
+    def json(self, command, *arguments, **how):
+        return json.loads(self.do(command, "--json", *arguments, **how).stdout)
+
+    def refuses(self, *arguments, code=2, **how):
+        """One clear message, the right exit code, and the manuscript untouched."""
+        before = self.file.read_bytes()
+        message = self.run(*arguments, code=code, **how).stderr
+        assert self.file.read_bytes() == before
+        assert message.count("reaiterator: ") == 1
+        return message
+
+    def held_round(self, *arguments):
+        """A `generate` whose candidates have arrived but not finished."""
+        self.script(hold=True)
+        streams = len(self.events("stream"))
+        process = self.start("generate", "story.txt", *self.scripted, *arguments)
+        until(lambda: len(self.events("stream")) > streams)
+        return process
+
+    def release(self, process, code=0):
+        self.script()
+        _, err = process.communicate(timeout=60)
+        assert process.returncode == code, err
+        return err

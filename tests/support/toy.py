@@ -1,0 +1,96 @@
+"""A stepper with no model behind it, for putting the decode loop through exact situations."""
+
+from threading import Event
+
+import numpy as np
+
+from reaiterator.decoding.driver import Driver
+from reaiterator.generation.candidates import Candidate, extended
+from reaiterator.plugin import (
+    Chunk,
+    OutOfMemoryError,
+    Prompt,
+    Request,
+    Settings,
+    Stepper,
+    Vocabulary,
+)
+
+
+class ToyVocabulary(Vocabulary):
+    def __init__(self, pieces):
+        extra = [piece.encode() if isinstance(piece, str) else piece for piece in pieces]
+        self.pieces = list(
+            dict.fromkeys([b"</s>", *(bytes([byte]) for byte in range(256)), *extra])
+        )
+        self.controls, self.ends = {"</s>": 0}, frozenset({0})
+
+    def tokenize(self, text, controls):
+        data, ids = text.encode(), []
+        while data:
+            fitting = [piece for piece in self.pieces[not controls :] if data.startswith(piece)]
+            ids.append(self.pieces.index(max(fitting, key=len)))
+            data = data[len(self.pieces[ids[-1]]) :]
+        return ids
+
+
+class Toy(Stepper):
+    """`model` maps the bytes so far to the logits of the pieces that may follow."""
+
+    def __init__(self, pieces, model, window=4096, most_slots=99, most_fed=99, can_trim=True):
+        self.vocabulary = ToyVocabulary(pieces)
+        self.info = self.vocabulary.describe("toy", window)
+        self.model, self.can_trim = model, can_trim
+        self.most_slots, self.most_fed = most_slots, most_fed
+        self.slots, self.fed, self.widest = [], 0, 0
+
+    def has_room(self, slots, tokens):
+        return slots <= len(self.slots)
+
+    def allocate(self, slots, tokens):
+        if slots > self.most_slots:
+            raise OutOfMemoryError("no room")
+        self.slots = [[] for _ in range(slots)]
+
+    def feed(self, batch, keep, cancelled):
+        if len(batch) > self.most_fed:
+            raise OutOfMemoryError("no room")
+        pieces = self.vocabulary.pieces
+        self.widest = max(self.widest, len(batch))
+        rows = np.full((len(batch), len(pieces)), -np.inf, dtype=np.float32)
+        for row, feed in zip(rows, batch, strict=True):
+            assert feed.position == len(self.slots[feed.slot])
+            self.slots[feed.slot] += feed.tokens
+            self.fed += len(feed.tokens)
+            text = b"".join(pieces[token] for token in self.slots[feed.slot])
+            for piece, logit in (self.model(text) if keep else {}).items():
+                row[pieces.index(piece.encode() if isinstance(piece, str) else piece)] = logit
+        return rows
+
+    def fork(self, source, target):
+        self.slots[target] = list(self.slots[source])
+
+    def trim(self, slot, length):
+        if length and not self.can_trim:
+            return False
+        del self.slots[slot][length:]
+        return True
+
+
+def reciting(prompt, pieces):
+    """A toy that continues `prompt` with exactly these pieces, then ends."""
+    data = [piece.encode() if isinstance(piece, str) else piece for piece in pieces]
+    following = {prompt.encode() + b"".join(data[:n]): piece for n, piece in enumerate(data)}
+    return Toy(pieces, lambda text: {following.get(text, "</s>"): 0})
+
+
+def sample(engine, prompt, seeds=(1,), **settings):
+    """The candidates, put together from what was streamed."""
+    driver = engine if isinstance(engine, Driver) else Driver(engine)
+    settings = Settings(**{"trim": "none", "repetition_penalty": 1, "min_p": 0, **settings})
+    candidates = [Candidate(index, seed) for index, seed in enumerate(seeds)]
+    for chunk in driver.stream(Request(Prompt(prompt), settings, tuple(seeds)), Event()):
+        if isinstance(chunk, Chunk):
+            assert not candidates[chunk.index].finish
+            candidates[chunk.index] = extended(candidates[chunk.index], chunk, settings)
+    return candidates

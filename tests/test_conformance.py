@@ -1,0 +1,247 @@
+"""One suite for every backend, on real engines and a real model."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+from peft import PeftModel
+from transformers import AutoTokenizer
+
+from reaiterator.errors import InputError, OverBudgetError
+from reaiterator.rounds.following import Observer
+from reaiterator.rounds.inspection import inspect
+from support.engines import WINDOW, names, started
+from support.models import reference, reference_logprobs
+
+ELSEWHERE = ("autogptq", "exllama", "exllama2", "vllm")
+IN_PROCESS = names(
+    default=("llama_cpp", "transformers"),
+    engines=ELSEWHERE,
+    gpu=("llama_cpp", "transformers", *ELSEWHERE),
+)
+SERVERS = names(engines=("llama-server", "vllm served", "ollama"))
+STORY = "Once upon a time, in a village at the edge of a dark forest, there lived a"
+GREEDY = "temperature=0 repetition_penalty=1 n_gens=1"
+
+
+@pytest.fixture(scope="module", params=IN_PROCESS + SERVERS)
+def engine(request, scratch):
+    with started(
+        request.param, request.getfixturevalue, Path(tempfile.mkdtemp(dir=scratch))
+    ) as each:
+        yield each
+
+
+def tolerance(engine):
+    """Q8_0 weights are further from the originals than rounding is."""
+    return 0.35 if "llama" in engine.name.replace("exllama", "") or "GPU" in engine.name else 0.06
+
+
+@pytest.mark.parametrize(
+    "text", [STORY, "Wait ... non ! Quoi ?", "灯台🦉 x", "It read <|endoftext|> and"]
+)
+def test_counts(engine, text):
+    round_ = engine.round(text, "n_tokens=1 n_gens=1")
+    true = len(AutoTokenizer.from_pretrained(engine.weights).encode(text))
+    assert round_.prompt_tokens == (pytest.approx(true, rel=0.6) if round_.estimated else true)
+    assert round_.estimated == (engine.name == "ollama")
+
+
+def test_control_tokens_can_be_plain_text(engine):
+    engine.needs("special_tokens")
+    plain = engine.round("It read <|endoftext|> and", "special_tokens=off n_tokens=1")
+    assert plain.prompt_tokens == 10
+
+
+@pytest.mark.parametrize(
+    ("prompt", "pattern"),
+    [
+        ("Mara opened the", r" \w"),
+        ("She was unbeliev", "abl"),
+        ("The keeper climbed the ", "[a-z]"),
+        ("It was over.\n\n", '["“A-Z]'),
+    ],
+)
+def test_exact_joins(engine, prompt, pattern):
+    if prompt.endswith("\n"):
+        engine.needs("distinct")  # Only our own decode loop heals more than a space.
+    assert re.match(pattern, engine.texts(prompt, f"{GREEDY} ignore_eos=on")[0])
+
+
+def test_a_candidate_holds_only_new_text(engine):
+    (text,) = engine.texts(
+        "Wait ... non ! Quoi ? Wait ... non ! Quoi ? Wait ... non ! Quoi ?", GREEDY
+    )
+    assert text.startswith(" Wait ... non !")
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 4])
+def test_a_split_character_is_whole_or_absent(engine, limit):
+    (text,) = engine.texts("x " + "🦉" * 12, f"{GREEDY} n_tokens={limit}")
+    assert text == "🦉" * (limit // 3)
+
+
+def test_the_length_is_the_one_asked_for(engine):
+    (candidate,) = engine.round(STORY, f"{GREEDY} n_tokens=64 ignore_eos=on").candidates
+    assert (candidate.tokens, candidate.finish) == (64, "length")
+
+
+def test_end_of_text(engine):
+    notice = "This material may not be published, broadcast, rewritten or redistributed."
+    (candidate,) = engine.round(f"Copyright 2012. All rights reserved. {notice}", GREEDY).candidates
+    assert (candidate.text, candidate.finish) == ("", "eos")
+
+
+def test_a_stop_string_across_tokens(engine):
+    prompt = "rain.\nTHE END\n" * 4 + "rain"
+    (candidate,) = engine.round(prompt, f'{GREEDY} stop="\\nTHE EN"').candidates
+    assert (candidate.text, candidate.finish) == (".", "stop")
+
+
+def test_seeds_repeat_and_differ(engine):
+    engine.texts(STORY)  # So that each of the next rounds finds the same cache.
+    first = engine.texts(STORY, "seed=7 temperature=1.2")
+    assert engine.texts(STORY, "seed=7 temperature=1.2") == first
+    assert len({*first, *engine.texts(STORY, "seed=70 temperature=1.2")}) == 4
+
+
+def test_zero_is_a_value(engine):
+    assert len(set(engine.texts(STORY, "temperature=0 n_tokens=3"))) == 1
+    assert len(set(engine.texts(STORY, "top_k=0 temperature=2 min_p=0 n_gens=3"))) == 3
+
+
+def test_one_at_a_time(engine):
+    found = engine.round(STORY, "batch=1 n_gens=3 n_tokens=4").candidates
+    assert [candidate.tokens for candidate in found] == [4, 4, 4]
+
+
+def test_cancelling_keeps_the_text_and_the_engine(engine):
+    class Impatient(Observer):
+        def streaming(self, candidates, reading):
+            return any(candidate.text for candidate in candidates)
+
+    before = engine.texts(STORY, f"{GREEDY} n_tokens=2")
+    found = engine.round(STORY, "n_tokens=200 ignore_eos=on", Impatient()).candidates
+    assert {candidate.finish for candidate in found} == {"cancelled"}
+    assert any(candidate.text for candidate in found)
+    assert engine.texts(STORY, f"{GREEDY} n_tokens=2") == before
+
+
+def test_a_round_that_just_fits_runs_in_full_and_a_longer_one_is_refused(engine):
+    def counting(tokens):
+        return "".join(str(n % 10) for n in range(tokens))
+
+    (candidate,) = engine.round(counting(WINDOW - 16), f"{GREEDY} n_tokens=16").candidates
+    assert candidate.tokens == 16
+    # An estimate lets these through, and then the server must refuse them.
+    for tokens in (WINDOW + 1 if engine.name == "ollama" else WINDOW - 15, 3 * WINDOW):
+        with pytest.raises(OverBudgetError):
+            engine.round(counting(tokens), "n_tokens=16")
+
+
+def test_an_empty_prompt_never_reaches_the_engine(engine):
+    with pytest.raises(InputError, match="empty"):
+        engine.round(";;;- a note\nThe whole story")
+
+
+def test_logprobs_match_transformers_when_forked_and_when_cached(engine):
+    model, prompt = reference(engine.weights), STORY
+    for _ in range(2):
+        round_ = engine.round(prompt, "seed=3 n_gens=3 n_tokens=6 heal=off temperature=0.6")
+        for candidate in round_.candidates:
+            pieces, logprobs = zip(*candidate.logprobs, strict=True)
+            wanted = reference_logprobs(model, engine.weights, prompt, pieces)
+            assert list(logprobs) == pytest.approx(wanted, abs=tolerance(engine))
+        prompt += round_.candidates[2].text
+
+
+def test_the_cache_is_reused_through_the_picked_candidate(engine):
+    engine.needs("distinct")
+    first = engine.round(STORY, "seed=1")
+    assert engine.round(STORY + first.candidates[1].text).cached_tokens >= first.prompt_tokens + 5
+
+
+def test_inspecting_matches_transformers(engine):
+    engine.needs("distinct")
+    engine.prompter(STORY)
+    found = inspect(engine.session, engine.session.page(), None, Observer().waiting, 15)
+    pieces = [token.text for token in found.tokens]
+    start = STORY.removesuffix("".join(pieces))
+    wanted = reference_logprobs(reference(engine.weights), engine.weights, start, pieces)
+    assert [token.logprob for token in found.tokens] == pytest.approx(wanted, abs=tolerance(engine))
+    assert found.following[0][0] == engine.texts(STORY, f"{GREEDY} n_tokens=1")[0]
+
+
+@pytest.mark.parametrize(
+    ("setting", "pattern"),
+    [
+        ("choice=oak choice='old elm'", "oak|old elm"),
+        (r"regex='\d{3}-x'", r"\d{3}-x"),
+        ("""grammar='root ::= "a" [0-9] "!"'""", r"a\d!"),
+        ("bias=piano:100 repetition_penalty=1 n_tokens=2", "( ?piano){2}"),
+    ],
+)
+def test_constraints_and_bias(engine, setting, pattern):
+    engine.needs(setting.partition("=")[0])
+    for prompt in (STORY, f"{STORY} ")[: 1 if "bias" in setting else 2]:
+        assert all(
+            re.fullmatch(pattern, text) for text in engine.texts(prompt, f"n_gens=1 {setting}")
+        )
+
+
+def test_json(engine):
+    engine.needs("json_schema")
+    schema = {"type": "object", "properties": {"alive": {"type": "boolean"}}}
+    schema |= {"required": ["alive"], "additionalProperties": False}
+    settings = f"{GREEDY} n_tokens=30 json_schema='{json.dumps(schema)}'"
+    assert set(json.loads(engine.texts("Mara, as JSON: ", settings)[0])) == {"alive"}
+
+
+def test_a_banned_token(engine):
+    engine.needs("ban_token")
+    (word,) = engine.texts(STORY, f"{GREEDY} n_tokens=1")
+    assert engine.texts(STORY, f"{GREEDY} n_tokens=1 ban_token={word.strip()}") != [word]
+
+
+def test_bans_distinct_and_beams(engine):
+    engine.needs("ban")
+    (usual,) = engine.texts(STORY, f"{GREEDY} n_tokens=3")
+    assert usual.strip() not in engine.texts(STORY, f'{GREEDY} ban="{usual.strip().upper()}"')[0]
+    texts = engine.texts(STORY, "distinct=on temperature=0 n_gens=3 n_tokens=4")
+    assert len({text.split()[0] for text in texts}) == 3
+    best = engine.round(STORY, "beams=3 n_tokens=3 repetition_penalty=1").candidates
+    assert len({candidate.text for candidate in best}) == 2
+    first, second = (sum(logprob for _, logprob in each.logprobs) for each in best)
+    assert first >= second
+
+
+@pytest.mark.parametrize("name", IN_PROCESS)
+def test_an_adapter_and_rope_scaling(name, request, tmp_path, adapter):
+    lora = adapter / "adapter.gguf" if name.startswith("llama_cpp") else adapter
+    how = {"lora": str(lora), "rope_scale": 2, "rope_base": 80_000}
+    with started(name, request.getfixturevalue, tmp_path, **how) as engine:
+        (candidate,) = engine.round(STORY, f"{GREEDY} heal=off").candidates
+    pieces, logprobs = zip(*candidate.logprobs, strict=True)
+    rope = {"rope_type": "linear", "factor": 2, "rope_theta": 80_000}
+
+    def by(model):
+        wanted = reference_logprobs(model, engine.weights, STORY, pieces)
+        return pytest.approx(wanted, abs=tolerance(engine))
+
+    def adapted(**options):
+        return PeftModel.from_pretrained(reference(engine.weights, **options), adapter)
+
+    assert list(logprobs) == by(adapted(rope_parameters=rope))
+    assert list(logprobs) != by(adapted())
+    assert list(logprobs) != by(reference(engine.weights, rope_parameters=rope))
+
+
+@pytest.mark.parametrize("name", names(engines=("autogptq", "exllama")))
+def test_plain_weights_are_not_taken_for_gptq(name, request, tmp_path, small_folder):
+    with (
+        started(name, request.getfixturevalue, tmp_path, model=str(small_folder)) as engine,
+        pytest.raises(InputError, match="no GPTQ weights"),
+    ):
+        engine.round(STORY)

@@ -1,0 +1,210 @@
+"""The shared decode loop, in situations that a real model cannot be made to produce."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reaiterator.decoding.driver import Driver
+from reaiterator.errors import InputError, OverBudgetError
+from reaiterator.generation.candidates import trimmed
+from reaiterator.generation.jitter import Jitter
+from reaiterator.plugin import Settings
+from support.toy import Toy, reciting, sample
+
+WORDS = [" a", " A", " test", "ament", " te", "st", "AMENT", " to", " cat", "."]
+
+
+def babbling(**how):
+    """Its logits depend on everything before, so a wrong cache shows."""
+
+    def model(text):
+        return {word: (sum(text) * (n + 3)) % 5 / 4 for n, word in enumerate(WORDS)}
+
+    return Toy(WORDS, model, **how)
+
+
+def texts(candidates):
+    return [candidate.text for candidate in candidates]
+
+
+@pytest.mark.parametrize(("limit", "text"), [(10, "灯台🦉"), (8, "灯台")])
+def test_a_character_split_across_tokens(limit, text):
+    toy = reciting("x", [bytes([byte]) for byte in "灯台🦉".encode()])
+    (candidate,) = sample(toy, "x", n_tokens=limit)
+    assert (candidate.text, candidate.tokens) == (text, limit)
+
+
+@pytest.mark.parametrize(
+    ("limit", "text", "finish"), [(9, "rain.", "stop"), (2, "rain.\nTH", "length")]
+)
+def test_a_stop_string_across_tokens(limit, text, finish):
+    toy = reciting("x", ["rain.", "\nTH", "E E", "ND"])
+    (candidate,) = sample(toy, "x", stop=("\nTHE END",), n_tokens=limit)
+    assert (candidate.text, candidate.finish) == (text, finish)
+
+
+def test_end_of_text_and_ignoring_it():
+    toy = Toy(["ab"], lambda text: {"</s>": 9, "ab": 0})
+    assert [(c.text, c.finish) for c in sample(toy, "x")] == [("", "eos")]
+    assert texts(sample(toy, "x", ignore_eos=True, n_tokens=3)) == ["ababab"]
+
+
+def test_healing_finishes_a_fragment_but_leaves_a_whole_word():
+    def model(text):
+        first = {" th": -9, " the": 0, " a": -1, " away": 0}
+        return first if text == b"put" else {".": 0}
+
+    toy = Toy([" th", " the", " a", " away", "put"], model)
+    assert set(texts(sample(toy, "put th", range(8), n_tokens=1))) == {"e"}
+    assert set(texts(sample(toy, "put a", range(8), n_tokens=1))) == {"."}
+
+
+def test_the_window_is_never_overrun():
+    toy = babbling(window=64)
+    assert sample(toy, "x" * 48, n_tokens=16)[0].tokens == 16
+    with pytest.raises(OverBudgetError, match="49"):
+        sample(toy, "x" * 49, n_tokens=16)
+
+
+@pytest.mark.parametrize(
+    ("how", "batch", "widest"),
+    [
+        ({}, 1, 1),
+        ({"most_slots": 2}, None, 2),
+        ({"most_fed": 1}, None, 1),
+        ({"can_trim": False}, 3, 3),
+    ],
+)
+def test_waves_and_rereading_change_nothing(how, batch, widest):
+    toy = babbling(**how)
+    wanted = texts(sample(babbling(), "Once", range(5), n_tokens=9, ban=("a test",)))
+    assert texts(sample(toy, "Once", range(5), n_tokens=9, ban=("a test",), batch=batch)) == wanted
+    assert toy.widest == widest
+
+
+def test_the_prompt_and_the_picked_candidate_are_read_once():
+    toy = Toy([], lambda text: {"a": 0, "b": 0})
+    driver = Driver(toy)
+    first = sample(driver, "x" * 200, range(4), n_tokens=20)
+    assert toy.fed == 199 + 4 * 20
+    toy.fed = 0
+    sample(driver, "x" * 200 + first[2].text, range(4), n_tokens=20)
+    assert toy.fed == 4 * 20
+
+
+@given(st.integers(0, 9999), st.sampled_from(["Once", "Once a", "Once a tes"]))
+@settings(deadline=None)
+def test_a_banned_phrase_never_appears(seed, prompt):
+    bans = ("A Testament", "cat.", "to to")
+    (candidate,) = sample(babbling(), prompt, [seed], n_tokens=40, ban=bans, heal=False)
+    assert candidate.tokens == 40
+    assert not any(ban.lower() in (prompt + candidate.text).lower() for ban in bans)
+
+
+def test_bans_fold_case_beyond_ascii_and_apostrophes():
+    pieces = ["STRASSE", "Éa", "don’t", "ok"]
+    toy = Toy(pieces, lambda text: dict.fromkeys(pieces, 0))
+    assert texts(sample(toy, "x", ban=("straße", "éa", "don't"), n_tokens=3)) == ["okokok"]
+
+
+def test_a_dead_end_ends_the_candidate():
+    toy = Toy(
+        ["fine ", "b", "ad"],
+        lambda text: {b"x": {"fine ": 0}, b"xfine ": {"b": 0}}.get(text, {"ad": 0}),
+    )
+    (candidate,) = sample(toy, "x", ban=("bad",))
+    assert (candidate.text, candidate.note) == ("fine ", "dead end")
+
+
+def test_distinct_first_words():
+    pieces = [" the", " The", " cat", " dog", " ow", "l"]
+    toy = Toy(pieces, lambda text: dict.fromkeys(pieces, 0) | {" the": 4, " The": 4})
+    found = sample(toy, "x", range(4), n_tokens=4, distinct=True, batch=2)
+    assert len({candidate.text.split()[0].lower() for candidate in found}) == 4
+
+
+def test_bias_and_token_bans():
+    assert texts(sample(babbling(), "x", n_tokens=2, bias=(("cat", 50),))) == [" cat cat"]
+    assert "cat" not in sample(babbling(), "x", bias=(("cat", 50),), ban_token=("cat",))[0].text
+    for bad in ("two words", "#99999"):
+        with pytest.raises(InputError, match="token"):
+            sample(babbling(), "x", ban_token=(bad,))
+
+
+def test_beams_find_what_greedy_misses():
+    table = {b"x": {"a": 0.2, "b": 0}, b"xa": {"c": 0, "d": 0, "e": 0}, b"xb": {"f": 0}}
+    toy = Toy([], table.get)
+    assert texts(sample(toy, "x", n_tokens=2, temperature=0)) == ["ac"]
+    assert texts(sample(toy, "x", [1, 2], n_tokens=2, beams=2))[0] == "bf"
+    assert "bf" not in texts(sample(toy, "x", [1, 2], n_tokens=2, beams=2, ban=("BF",)))
+
+
+def anything():
+    pieces = [*map(chr, range(32, 127)), " yes", " no", "yes", '{"', "</s>"]
+    return Toy(pieces, lambda text: dict.fromkeys(pieces, 0))
+
+
+@pytest.mark.parametrize("prompt", ["Say:", "Say: "])
+@pytest.mark.parametrize(
+    ("constraint", "pattern"),
+    [
+        ({"choice": ("yes", "no way")}, "yes|no way"),
+        ({"choice": ("yes", "no way"), "ban": ("WAY",)}, "yes"),
+        ({"regex": r"[ab]{3}\d"}, r"[ab]{3}\d"),
+        ({"grammar": 'root ::= "a" [0-9] "!"'}, r"a\d!"),
+        ({"grammar": 'start: "a" /[0-9]/ "!"'}, r"a\d!"),
+        ({"regex": "[ab]{2}", "beams": 6}, "[ab]{2}|"),
+    ],
+)
+def test_constraints_with_healing_bans_and_beams(prompt, constraint, pattern):
+    for candidate in sample(anything(), prompt, range(6), **constraint):
+        assert re.fullmatch(pattern, candidate.text)
+        assert candidate.finish == "stop"
+
+
+def test_json_and_being_cut_short():
+    schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
+    schema = json.dumps(schema | {"additionalProperties": False})
+    assert set(json.loads(sample(anything(), "x", json_schema=schema)[0].text)) == {"ok"}
+    (short,) = sample(anything(), "x", json_schema=schema, n_tokens=2, trim="word")
+    assert (short.finish, short.note) == ("length", "cut short")
+
+
+def test_lark_captures():
+    grammar = 'start: "n=" age\nage[capture]: /[0-9]{2}/'
+    (candidate,) = sample(anything(), "x", grammar=grammar)
+    assert candidate.captures == {"age": candidate.text[2:]}
+
+
+@given(st.integers(0, 9999))
+def test_jitter_stays_in_range_and_leaves_off_values_off(seed):
+    base = Settings(jitter=0.1, top_p=0.99, jitter_every=(3, 5))
+    draws = Jitter(base, seed).draws(40)
+    assert all(3 <= b[0] - a[0] <= 5 for a, b in zip(draws, draws[1:], strict=False))  # noqa: RUF007
+    for token, values in draws:
+        assert 0.81 <= values["temperature"] <= 0.99
+        assert values["top_p"] <= 1 <= values["repetition_penalty"]
+        assert "top_k" not in values
+        assert Jitter(base, seed).at(token).temperature == values["temperature"]
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "kept"),
+    [
+        (" the door and loo", "word", " the door and"),
+        (" the door.", "word", " the door."),
+        (" said, \"Don't", "word", " said,"),
+        (" unbeliev", "word", " unbeliev"),
+        ("灯台の光", "word", "灯台の光"),
+        (" “Wait...” Then Mr. Darcy wen", "sentence", " “Wait...”"),
+        (' "Go!" she said. And th', "sentence", ' "Go!" she said.'),
+        (" no end he", "sentence", " no end"),
+        ("光。灯台", "sentence", "光。"),
+        (" as it i", "none", " as it i"),
+    ],
+)
+def test_trim(text, unit, kept):
+    assert trimmed(text, unit) == kept

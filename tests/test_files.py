@@ -1,0 +1,127 @@
+"""Files as people save them."""
+
+import codecs
+import os
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reaiterator.store.document import decode
+
+TEXT = "Café, said Mara.\n;;;- aside\n;;;\nShe opened the\n"
+FORMS = {
+    "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "cr": TEXT.replace("\n", "\r").encode(),
+    "mixed": TEXT.replace("\n", "\r\n", 2).encode(),
+    "utf-8 mark": TEXT.encode("utf-8-sig"),
+    "utf-16-le": codecs.BOM_UTF16_LE + TEXT.replace("\n", "\r\n").encode("utf-16-le"),
+    "utf-16-be": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "no final newline": TEXT[:-1].encode(),
+}
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+
+@pytest.mark.parametrize("data", FORMS.values(), ids=FORMS)
+def test_every_form_reads_the_same_and_keeps_its_bytes(desk, data):
+    desk.file.write_bytes(data)
+    desk.script(texts=[" 灯台🦉", " b", " c", " d"])
+    round_ = desk.json("generate", *desk.scripted, env=ASCII_LOCALE)
+    assert round_["prompt"] == "Café, said Mara.\nShe opened the"
+    desk.do("pick", 1, env=ASCII_LOCALE)
+    codec = decode(data, "").codec
+    assert desk.file.read_bytes().replace(" 灯台🦉".encode(codec), b"") == data
+    assert desk.do("show", env=ASCII_LOCALE).stdout.endswith("the 灯台🦉")
+
+
+@given(st.text("a\r\n", max_size=30), st.text("b\n", max_size=5), st.data())
+def test_an_insertion_keeps_every_other_line_ending(raw, new, data):
+    document = decode(raw.encode(), "")
+    at = data.draw(st.integers(0, len(document.text)))
+    text = document.text[:at] + f"<{new}>" + document.text[at:]
+    changed = document.with_text(text)
+    assert decode(changed.data, "").text == text
+    assert re.sub(rb"(?s)<.*>", b"", changed.data) == document.data
+    assert changed.with_text(document.text).data == document.data
+
+
+def test_a_legacy_encoding_is_refused_until_it_is_named(desk):
+    desk.file.write_bytes(TEXT.encode("cp1252"))
+    assert re.search("0xE9 on line 1.*--encoding", desk.refuses("show", "story.txt"))
+    desk.script(texts=[" naïve 🦉", " b", " c", " d"])
+    assert "UTF-8" in desk.generate("--encoding", "windows-1252").stderr
+    desk.do("pick", 1, "--encoding", "windows-1252")
+    assert desk.file.read_bytes() == TEXT.replace("the\n", "the naïve ?\n").encode("cp1252")
+    assert "Unknown encoding" in desk.refuses("show", "story.txt", "--encoding", "base64")
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [(b"PK\x03\x04\x14\0", "Word"), (b"\x7fELF\0\0", "binary"), (b"{\\rtf1 Hi}", "RTF"),
+     ("Hi".encode("utf-16-le"), "utf-16-le")],
+)  # fmt: skip
+def test_what_is_not_text_is_named(desk, data, words):
+    desk.file.write_bytes(data)
+    assert words in desk.refuses("generate", "story.txt", *desk.scripted)
+    assert words in desk.refuses("story.txt", *desk.scripted, env={"EDITOR": "true"})
+
+
+def test_a_missing_file_a_folder_and_one_too_large(desk):
+    assert "no file nope.txt" in desk.refuses("generate", "nope.txt")
+    assert "no folder" in desk.refuses("nope/story.txt", env={"EDITOR": "true"})
+    assert "a folder" in desk.refuses("show", ".")
+    with (desk.folder / "huge.txt").open("w") as file:
+        file.truncate(65 << 20)
+    assert "limit of 64 MB" in desk.refuses("show", "huge.txt")
+
+
+def test_a_symlink_and_permissions_survive(desk):
+    real = desk.folder.parent / "real.txt"
+    desk.file.rename(real)
+    desk.file.symlink_to(real)
+    real.chmod(0o640)
+    desk.generate()
+    assert desk.file.is_symlink()
+    assert "seed 1" in real.read_text()
+    for path in (real, desk.folder / "story.txt.act"):
+        assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_hard_link_is_reported(desk):
+    os.link(desk.file, desk.folder / "backup.txt")
+    assert "hard link" in desk.generate().stderr
+
+
+def test_a_planted_act_link_is_not_followed(desk):
+    victim = desk.folder.parent / "victim"
+    victim.write_text("mine")
+    (desk.folder / "story.txt.act").symlink_to(victim)
+    desk.generate()
+    assert victim.read_text() == "mine"
+
+
+@pytest.mark.parametrize("what", ["file", "folder"])
+def test_read_only(desk, what):
+    getattr(desk, what).chmod(0o555)
+    message = desk.refuses("generate", "story.txt", *desk.scripted, code=1)
+    assert re.search(f"The {what} .* is read-only", message)
+    assert "seed 1" in desk.generate("--no-write").stdout
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_config_files_as_windows_saves_them(desk, codec):
+    desk.config.write_bytes('# é\r\nfinal_newline = "keep"\r\n'.encode(codec))
+    assert desk.do("show").stdout.endswith("\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [(b"# \xe9\n", "not UTF-8"), (b"a = = 1", "line 1"), (b"top_q = 1", "Did you mean top_"),
+     (b"profiles = 3", "[profiles."), (b"n_gens = true", "n_gens must be")],
+)  # fmt: skip
+def test_a_bad_config_file_is_named(desk, data, words):
+    desk.config.write_bytes(data)
+    message = desk.refuses("show", "story.txt")
+    assert words in message
+    assert "config.toml" in message

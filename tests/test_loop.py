@@ -1,0 +1,311 @@
+"""The loop, through real editors in a real terminal."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from reaiterator.plugin import Settings
+from reaiterator.terminal.editor import find_editor
+from support.desk import COMMAND, SMALL, is_running, until
+
+MENU = "q quit"
+BLOCK = "~~~^~~~"
+
+
+@pytest.fixture
+def loop(desk, terminal):
+    def start(*arguments, scripted=True, editor="vim -n", **how):
+        command = [COMMAND, "story.txt", *(desk.scripted if scripted else []), *arguments]
+        return terminal(*command, needs=editor.split()[0], env={"EDITOR": editor}, **how)
+
+    return start
+
+
+def to_menu(screen, showing=BLOCK):
+    """Closes vim once it shows `showing`."""
+    until(
+        lambda: showing in (shown := screen.screen()) and MENU not in shown and '"story' in shown,
+        screen.screen,
+    )
+    screen.type("ZZ")
+    return screen.see(MENU)
+
+
+@pytest.fixture
+def menu(loop):
+    def start(*arguments, **how):
+        screen = loop(*arguments, **how)
+        screen.see("Mara opened")
+        screen.type("ZZ")
+        to_menu(screen)
+        return screen
+
+    return start
+
+
+def test_the_whole_loop_in_vim_on_a_real_model(desk, loop, small_gguf):
+    desk.file.unlink()
+    screen = loop("-m", SMALL, "-t", 16, scripted=False)
+    screen.see("clockmaker")
+    screen.type("ZZ")
+    to_menu(screen)
+    first, second = (c["text"] for c in desk.json("log")[-1]["candidates"][:2])
+    prompt = desk.do("show").stdout
+    screen.type("2")
+    until(lambda: second + "\n~~~v~~~ 1" in desk.text)
+    assert first != second
+    assert (desk.folder / "story.txt.act").read_text() == prompt + second
+
+    to_menu(screen)
+    screen.type("i1")
+    screen.see("perplexity")
+    screen.press("Right")
+    alternative = desk.json("inspect", 1, "-m", SMALL)["tokens"]
+    screen.type("2")
+    until(lambda: len([e for e in desk.json("log") if e["kind"] == "round"]) == 3)
+    branches = {
+        "".join(t["text"] for t in alternative[:n]) + alternative[n]["alternatives"][k]["text"]
+        for n in range(1, 5)
+        for k in range(4)
+    }
+    assert desk.do("show").stdout.removeprefix(prompt + second) in branches
+    to_menu(screen)
+    screen.type("q")
+    screen.see("exit 0")
+    assert screen.is_sane()
+
+
+def test_the_cursor_is_on_the_first_candidate_and_cc_keeps_the_space(desk, loop):
+    screen = loop("-g", 1)
+    screen.see("Mara opened")
+    screen.type("ZZ")
+    screen.see(BLOCK)
+    screen.type("ccgate\x1bZZ")
+    until(lambda: desk.text.startswith("Mara opened the gate\n~~~v~~~ 1 [space]\n seed 2."))
+
+
+def test_more_reroll_and_join(desk, menu):
+    screen = menu()
+    screen.type("m")
+    to_menu(screen, "seed 8")
+    assert "~~~v~~~ 2 [space]\n seed 2." in desk.text
+    screen.type("r")
+    to_menu(screen, "seed 12")
+    assert "seed 2." not in desk.text
+    screen.type("j31\r")
+    until(lambda: desk.text == "Mara opened the seed 11. seed 9.\n")
+
+
+def test_undo_is_one_key_and_a_candidate_three_rounds_back_is_five(desk, menu):
+    screen = menu()
+    for last in (8, 12, 16):
+        screen.type("1")
+        to_menu(screen, f"seed {last}.")
+    latest = desk.text
+    screen.type("u")
+    until(lambda: "seed 12." in desk.text)
+    screen.type("U")
+    until(lambda: desk.text == latest)
+    screen.type("hhh3h")
+    until(lambda: desk.text == "Mara opened the seed 1. seed 5. seed 9. seed 3.\n")
+    to_menu(screen, "seed 9. seed 3.")
+    screen.type("hhhh4b")
+    until(lambda: desk.text == "Mara opened the seed 4.\n")
+
+
+def test_it_asks_before_dropping_an_edited_candidate(desk, menu):
+    screen = menu()
+    desk.text = desk.text.replace("seed 3.", "my own words")
+    screen.type("2")
+    screen.see("You edited candidate 3")
+    screen.type("nq")
+    screen.see("exit 0")
+    assert "my own words" in desk.text
+
+
+def test_a_digit_picks_while_candidates_stream_and_ctrl_c_keeps_them(desk, loop):
+    desk.script(hold=True)
+    screen = loop()
+    screen.see("Mara opened")
+    screen.type("ZZ")
+    screen.see("seed 4.")
+    screen.type("3")
+    screen.see("seed 8.")
+    screen.press("C-c")
+    screen.see(BLOCK)
+    assert desk.text.startswith("Mara opened the seed 3.\n~~~v~~~ 1 [space]\n seed 5.")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_the_terminal_usable(desk, loop, number):
+    desk.script(hold=True)
+    screen = loop()
+    screen.see("Mara opened")
+    screen.type("ZZ")
+    screen.see("seed 4.")
+    os.kill(int((desk.folder / ".reaiterator/story.txt.lock").read_text()), number)
+    screen.see("exit 130")
+    assert screen.is_sane()
+    assert "seed 4." in desk.text
+
+
+def test_closing_the_terminal_in_mid_round_keeps_the_candidates(desk, loop):
+    desk.script(hold=True)
+    screen = loop()
+    screen.see("Mara opened")
+    screen.type("ZZ")
+    screen.see("seed 4.")
+    screen.close()
+    until(lambda: "seed 4." in desk.text)
+    until(lambda: not is_running(desk.events("load")[0]["pid"]))
+
+
+def test_a_dead_engine_is_started_again(desk, loop):
+    desk.script(then="abort")
+    screen = loop("--ahead", "off")
+    screen.see("Mara opened")
+    screen.type("ZZ")
+    screen.see("The engine died")
+    desk.script()
+    screen.type("r")
+    screen.see("seed 8.")
+    assert len(desk.events("load")) == 2
+
+
+def test_a_mistake_reopens_the_editor_on_its_line_and_one_key_trims(desk, loop):
+    desk.text = "Old words here.\n\n" * 30 + ";;;@oops\nMara opened the\n"
+    screen = loop("-x", 40)
+    screen.see("Old words")
+    screen.type("ZZ")
+    screen.see("line 61: unknown directive")
+    screen.type("e")
+    screen.see('"story.txt"')
+    screen.type("ddZZ")
+    screen.see("the budget is 40")
+    screen.type("t")
+    screen.see(BLOCK)
+    assert desk.text.count("Old words") == 30
+    assert len(desk.events("stream")[0]["prompt"].split()) <= 40
+
+
+def test_model_text_cannot_drive_the_terminal_and_fits_40_columns(desk, menu):
+    desk.script(texts=[" a\x1b[2J\x1b]0;title\x07b", " 灯台の光🦉" * 30, " long" * 99, " x"])
+    shown = menu(columns=40).screen()
+    assert " 1  a\\x1b[2J\\x1b]0;title\\x07b" in shown
+    assert all(line[:3] in (" 2 ", "   ") for line in shown.split("\n") if "灯" in line)
+
+
+def test_blind_sources_and_stats(desk, menu):
+    screen = menu("--sweep", "temperature=0.5,1.5", "-g", 2, "--blind")
+    assert "temperature" not in desk.text + screen.screen("-S", "-99")
+    (hot,) = (entry for entry in desk.json("log") if entry.get("source") == "temperature=1.5")
+    screen.type(f"p{hot['candidates'][0]['number']}")
+    until(lambda: BLOCK not in desk.text)
+    assert [tuple(row.values()) for row in desk.json("stats")] == [
+        ("temperature=0.5", 2, 0),
+        ("temperature=1.5", 2, 1),
+    ]
+
+
+def test_sources_are_labelled(desk):
+    desk.run(
+        "story.txt", *desk.scripted, "--sweep", "temperature=0,1", "-g1", env={"EDITOR": "true"}
+    )
+    assert "~~~v~~~ 2 [space] [from temperature=1]" in desk.text
+
+
+def test_a_save_starts_the_round_and_a_later_one_replaces_it(desk, loop):
+    desk.script(hold=True)
+    screen = loop()
+    screen.see("Mara opened")
+    until(lambda: desk.events("warm"))
+    screen.type("A door\x1b:w\r")
+    until(lambda: desk.events("stream"))
+    screen.type("A, and\x1b:w\r")
+    until(lambda: desk.events("cancelled") and len(desk.events("stream")) == 2)
+    assert desk.text == "Mara opened the door, and\n"
+    assert all(entry["kind"] == "edit" for entry in desk.json("log"))
+    screen.type("ZZ")
+    screen.see("seed 4.")  # Half done, it goes on from where it is.
+    desk.script()
+    screen.see(BLOCK)
+    assert [event["seeds"] for event in desk.events("stream")] == [[1, 2, 3, 4]] * 2
+
+
+def test_ahead_all_prepares_every_pick_and_a_reroll(desk, menu):
+    screen = menu("--ahead", "all")
+    until(lambda: len(desk.events("finished")) == 6)
+    assert [entry["kind"] for entry in desk.json("log")] == ["edit", "round", "candidates"]
+    screen.type("3")
+    screen.see("seed 8.")
+    asked = [e["seeds"] for e in desk.events("stream") if e["prompt"] == "Mara opened the seed 3."]
+    assert asked[0] == [5, 6, 7, 8]
+    assert asked.count(asked[0]) == 1
+
+
+def test_a_prepared_round_is_not_used_under_other_settings(desk, loop):
+    screen = loop("--ahead", "all")
+    until(lambda: desk.events("finished"))
+    screen.see("Mara opened")
+    screen.type("O;;;@set temperature=0.1\x1bZZ")
+    screen.see(BLOCK)
+    assert [event["seeds"] for event in desk.events("finished")[:2]] == [[1, 2, 3, 4]] * 2
+
+
+@pytest.mark.parametrize("editor", ["true", "touch"])
+def test_an_editor_that_returns_at_once_gets_one_round(desk, loop, editor):
+    desk.run("story.txt", *desk.scripted, "-g1", env={"EDITOR": editor})
+    assert len(desk.events("stream")) == 1
+    desk.text = "Mara opened the\n"
+    loop("-g1", editor=editor).see(MENU)
+    assert len(desk.events("stream")) == 2
+
+
+def test_a_failing_editor_ends_the_loop(desk):
+    desk.run("story.txt", *desk.scripted, env={"EDITOR": "false"})
+    assert not desk.events("stream")
+
+
+def test_a_save_after_the_editor_has_returned_survives(desk):
+    desk.script(hold=True)
+    process = desk.start("story.txt", *desk.scripted, env={"EDITOR": "true"})
+    until(lambda: desk.events("stream"))
+    desk.text = "Saved late.\n"
+    desk.release(process)
+    assert desk.text.startswith("Saved late.\n~~~v~~~ 1")
+
+
+def test_a_missing_editor_creates_nothing(desk):
+    assert "no-such-editor" in desk.refuses("new.txt", env={"EDITOR": "no-such-editor"})
+    assert list(desk.folder.iterdir()) == [desk.file]
+
+
+@pytest.mark.parametrize("name", ["my draft.txt", "Mara's.txt", "-x.txt", "$(touch x).txt"])
+def test_the_editor_gets_its_flags_and_one_path(desk, name):
+    editor = desk.folder / "my editor"
+    editor.write_text(f"#!{sys.executable}\nimport sys; print(sys.argv[1:]); sys.exit(1)")
+    editor.chmod(0o755)
+    env = {"VISUAL": f'"{editor}" --wait', "EDITOR": "false"}
+    shown = desk.run(*desk.scripted, "--", name, env=env).stdout
+    assert shown.strip() == repr(["--wait", f"./{name}" if name[0] == "-" else name])
+    assert "clockmaker" in (desk.folder / name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("editor", "arguments"),
+    [
+        ("code", ["--wait", "--goto", "a.txt:7"]),
+        ("code -w", ["-w", "--goto", "a.txt:7"]),
+        ("hx", ["a.txt:7"]),
+        ("emacs -nw", ["-nw", "+7", "a.txt"]),
+        ("nano", ["--softwrap", "--atblanks", "+7", "a.txt"]),
+        ("gvim", ["-f", "+7", "a.txt"]),
+    ],
+)
+def test_editor_manners(tmp_path, editor, arguments):
+    (tmp_path / editor.split()[0]).touch(0o755)
+    found = find_editor(Settings(editor=f"{tmp_path}/{editor}", vim_runtime=False))
+    assert found.command(Path("a.txt"), 7)[1:] == arguments

@@ -1,0 +1,169 @@
+"""How servers misbehave, played by one of our own on loopback."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from support.desk import COMMAND, until
+
+KEY = "sk-very-secret"
+
+
+def event(text="", finish=None, **more):
+    data = {"choices": [{"index": 0, "text": text, "finish_reason": finish}], **more}
+    return f"data: {json.dumps(data, ensure_ascii=False)}\n\n"
+
+
+GOOD = (200, ": comment\n\n" + event(" a\u2028b") + event(".", "stop") + "data: [DONE]\n\n")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        self.server.requests.append((self.path, body, self.headers.get("Authorization")))
+        answers = self.server.answers.get(self.path, [(404, {})])
+        status, answer, *then = answers.pop(0) if len(answers) > 1 else answers[0]
+        self.send_response(status)
+        self.send_header(
+            "Content-Type", "text/event-stream" if isinstance(answer, str) else "application/json"
+        )
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write((answer if isinstance(answer, str) else json.dumps(answer)).encode())
+        if then:
+            self.rfile.read(1)  # Silent until the client hangs up.
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
+        mock.requests = []
+        mock.answers = {"/v1/models": [(200, {"data": [{"id": "m"}]})], "/v1/completions": [GOOD]}
+        mock.flags = ["--url", f"http://127.0.0.1:{mock.server_port}", "-g", 1]
+        mock.bodies = lambda: [body for path, body, _ in mock.requests if path == "/v1/completions"]
+        threading.Thread(target=mock.serve_forever, args=(0.02,)).start()
+        yield mock
+        mock.shutdown()
+
+
+def test_an_unknown_server_gets_standard_fields_and_an_estimate(desk, server):
+    desk.text = "Mara opened the "
+    round_ = desk.json("generate", *server.flags, "--temperature", 0, "--seed", 5, "--top-k", 3)
+    assert (round_["candidates"][0]["text"], round_["estimated"]) == ("a\u2028b.", True)
+    assert round_["unsupported"] == ["top_k"]
+    assert server.bodies() == [
+        {"model": "m", "prompt": "Mara opened the", "stream": True, "n": 1, "max_tokens": 128}
+        | {"seed": 5, "temperature": 0, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("failures", "code", "tries"), [([429, 503], 0, 3), ([500] * 9, 1, 4), ([400], 2, 1)]
+)
+def test_retries_are_bounded(desk, server, failures, code, tries):
+    server.answers["/v1/completions"] = [
+        *((status, {"error": "busy"}) for status in failures),
+        GOOD,
+    ]
+    assert ("busy" in desk.do("generate", *server.flags, code=code).stderr) == bool(code)
+    assert len(server.bodies()) == tries
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ((200, event(" partial")), "ended before"),
+        ((200, event(" partial") + 'data: {"error": {"message": "oops"}}\n\n'), "oops"),
+        ((200, event(" partial") + "data: {broken\n\n"), "makes no sense"),
+        ((200, event(" partial"), "hang"), "timed out"),
+    ],
+)
+def test_a_broken_stream_keeps_its_text(desk, server, answer, words):
+    server.answers["/v1/completions"] = [answer]
+    assert words in desk.do("generate", *server.flags, "--timeout", 2, code=1).stderr
+    assert "[error]\n partial\n" in desk.text
+    assert len(server.bodies()) == 1
+
+
+def test_silent_truncation_is_caught(desk, server):
+    desk.text = "word " * 900
+    server.answers["/v1/completions"] = [(200, event(" x", "length", usage={"prompt_tokens": 256}))]
+    assert "read only 256" in desk.refuses("generate", "story.txt", *server.flags, code=3)
+
+
+def test_the_key_is_sent_but_never_shown_or_stored(desk, server):
+    env = {"REAITERATOR_API_KEY": KEY}
+    desk.do("generate", *server.flags, env=env)
+    assert {key for _, _, key in server.requests} == {f"Bearer {KEY}"}
+    server.answers["/v1/completions"] = [(200, event(" x") + f'data: {{"error": "bad {KEY}"}}\n\n')]
+    with desk.start(
+        "generate", "story.txt", *server.flags, "--debug", "--json", env=env
+    ) as process:
+        shown = "".join(process.communicate())
+    assert "bad [key]" in shown
+    assert KEY not in shown + desk.text + desk.do("log", "--json").stdout
+    with_password = server.flags[1].replace("//", f"//me:{KEY}@")
+    assert KEY not in desk.refuses("generate", "story.txt", "--url", with_password)
+
+
+def test_text_goes_through_no_redirect_and_no_proxy(desk, server):
+    server.answers["/v1/completions"] = [(307, {})]
+    proxy = {"HTTP_PROXY": server.flags[1], "NO_PROXY": "", "no_proxy": ""}
+    assert "Redirects" in desk.refuses("generate", "story.txt", *server.flags, env=proxy)
+    assert [path for path, _, _ in server.requests] == ["/v1/models", "/v1/completions"]
+
+
+PROPS = {"default_generation_settings": {"n_ctx": 64}}
+INSTANCES = {"models": [{"key": "m", "loaded_instances": [{"config": {"context_length": 64}}]}]}
+
+
+@pytest.mark.parametrize(
+    ("owner", "paths", "count", "field"),
+    [
+        ("tabbyAPI", {"/props": PROPS, "/v1/token/encode": {"tokens": [1, 2]}}, 2, "penalty_range"),
+        ("organization_owner", {"/api/v1/models": INSTANCES}, 5, "seed"),
+        ("koboldcpp", {"/api/extra/true_max_context_length": {"value": 64},
+                       "/api/extra/tokencount": {"ids": [1, 2, 3]}}, 3, "sampler_seed"),
+    ],
+)  # fmt: skip
+def test_a_known_server_lends_its_tokenizer_and_window(desk, server, owner, paths, count, field):
+    server.answers["/v1/models"] = [(200, {"data": [{"id": "m", "owned_by": owner}]})]
+    server.answers |= {path: [(200, answer)] for path, answer in paths.items()}
+    assert "window of 64" in desk.refuses("generate", "story.txt", *server.flags, "-t", 63, code=3)
+    assert desk.json("generate", *server.flags, "-t", 9)["prompt_tokens"] == count
+    assert field in server.bodies()[0]
+
+
+def test_ollama_is_used_raw_and_a_stream_that_just_ends_is_an_error(desk, server):
+    server.answers["/v1/models"] = [(200, {"data": [{"id": "m", "owned_by": "library"}]})]
+    assert "-b ollama" in desk.refuses("generate", "story.txt", *server.flags)
+    server.answers["/api/show"] = [(200, {})]
+    server.answers["/api/generate"] = [(200, '{"response": " a\u2028b", "done": false}\n')]
+    desk.do("generate", *server.flags, "-b", "ollama", "-m", "m", code=1)
+    assert " a\u2028b" in desk.text
+    assert (
+        server.requests[-1][1].items() >= {"raw": True, "truncate": False, "shift": False}.items()
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "prompts"), [([], ["door, and"]), (["--ahead", "saves"], ["door", "door, and"])]
+)
+def test_nothing_goes_to_a_server_ahead_unless_asked(desk, server, terminal, flags, prompts):
+    screen = terminal(
+        COMMAND, "story.txt", *server.flags, *flags, needs="vim", env={"EDITOR": "vim"}
+    )
+    screen.see("Mara opened")
+    until(lambda: server.requests)
+    screen.type("ccdoor\x1b:w\r")
+    until(lambda: len(desk.json("log")) == 2 and len(server.bodies()) == len(prompts) - 1)
+    screen.type("A, and\x1bZZ")
+    screen.see("~~~^~~~")
+    assert [body["prompt"] for body in server.bodies()] == prompts

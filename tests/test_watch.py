@@ -1,0 +1,193 @@
+"""Watch mode, and the Vim runtime."""
+
+import signal
+
+import pytest
+
+from reaiterator.terminal.editor import RUNTIME
+from support.desk import COMMAND, SMALL, until
+
+BLOCK = "~~~^~~~"
+VIMS = pytest.mark.parametrize("vim", ["vim", "nvim"])
+
+
+@pytest.fixture
+def watch(desk, terminal):
+    def start(*arguments):
+        screen = terminal(COMMAND, "watch", "story.txt", *(arguments or desk.scripted), columns=160)
+        screen.see("Watching")
+        return screen
+
+    return start
+
+
+@pytest.fixture
+def plugged_in(terminal):
+    """Vim with the runtime installed as an ordinary plugin."""
+
+    def start(vim, name="story.txt"):
+        setup = ["--cmd", f"set runtimepath+={RUNTIME}", "--cmd", "syntax on"]
+        screen = terminal(vim, "-N", "-n", *setup, name, needs=vim)
+        screen.see("Mara")
+        return screen
+
+    return start
+
+
+def save_by_renaming(desk, text):
+    desk.file.rename(desk.folder / "story.txt~")
+    (desk.folder / "new").write_text(text)
+    (desk.folder / "new").rename(desk.file)
+
+
+def test_autosaves_only_warm_and_a_trigger_or_a_star_runs(desk, watch):
+    watch()
+    save_by_renaming(desk, "Mara opened the old\n")
+    until(lambda: "Mara opened the old" in [event["prompt"] for event in desk.events("warm")])
+    assert not desk.events("stream")
+    save_by_renaming(desk, "Mara opened the old\n;;;!\n")
+    until(lambda: BLOCK in desk.text)
+    assert ";;;!" not in desk.text
+    one_left = f"Mara opened the old\n~~~v~~~ 2 [space]\n seed 2.\n{BLOCK}\n"
+    desk.text = one_left
+    until(lambda: desk.json("log")[-1]["kind"] == "edit")
+    assert len(desk.events("stream")) == 1
+    desk.text = one_left.replace("~~~v", "*~~v")
+    until(lambda: desk.text.startswith("Mara opened the old seed 2.\n~~~v~~~ 1 [space]\n seed 5."))
+
+
+def test_a_save_in_several_writes_loses_nothing(desk, watch):
+    desk.script(hold=True)
+    watch()
+    with desk.file.open("w") as file:
+        print(";;;!\nThe first half", end="", file=file, flush=True)
+        until(lambda: desk.events("stream"))
+        print(" and the second", file=file)
+    desk.script()
+    until(lambda: desk.text.startswith("The first half and the second\n~~~v~~~ 1"))
+
+
+def test_a_stale_buffer_gets_the_same_round_back(desk, watch):
+    screen = watch()
+    for note in ("", ";;;# typed meanwhile\n", ";;;# typed meanwhile, twice\n"):
+        desk.text = f"{note}Mara opened the\n;;;!\n"
+        until(lambda: BLOCK in desk.text)
+        assert desk.text.startswith(f"{note}Mara opened the\n~~~v~~~ 1 [space]\n seed 1.")
+    screen.see("put back")
+    desk.text += ";;;!\n"
+    until(lambda: "seed 5." in desk.text)
+
+
+def test_errors_do_not_end_the_watch(desk, watch):
+    screen = watch()
+    desk.text = ";;;@oops\n;;;!\n"
+    screen.see("line 1: unknown directive")
+    desk.script(then="abort")
+    desk.text = "Again\n;;;!\n"
+    screen.see("The engine died")
+    desk.script()
+    desk.text = "Once more\n;;;!\n"
+    until(lambda: desk.text.startswith("Once more\n~~~v~~~ 1 [space]\n seed"))
+    screen.press("C-c")
+    screen.see("exit 130")
+
+
+def test_a_terminated_watch_frees_the_file(desk):
+    with desk.start("watch", "story.txt", *desk.scripted) as process:
+        until(lambda: desk.events("warm"))
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 130
+    desk.generate()
+
+
+def test_nano_on_a_real_model(desk, watch, terminal, small_gguf):
+    watch("-m", SMALL, "-t", 8)
+    nano = terminal("nano", "story.txt", needs="nano")
+    nano.see("Mara opened")
+    nano.type(";;;!\r")
+    nano.press("C-s")
+    until(lambda: BLOCK in desk.text)
+    assert desk.text.startswith("Mara opened the\n~~~v~~~ 1")
+
+
+@VIMS
+def test_mappings_reload_and_undo_under_watch(desk, watch, plugged_in, vim):
+    watch()
+    editor = plugged_in(vim)
+    editor.type("\\c")
+    editor.see("seed 4.")
+    editor.type("]v]v]v[v\\k")
+    editor.see("Mara opened the seed 3.")
+    editor.type("\\a")
+    editor.see("seed 12.")
+    editor.type("ww\\c")
+    editor.see("seed 16.")
+    assert desk.text.startswith("Mara opened the seed 3. seed 9\n~~~v~~~ 1")
+    editor.type("u")
+    until(
+        lambda: "seed 12." in (shown := editor.screen()) and "seed 16." not in shown, editor.screen
+    )
+
+
+@VIMS
+def test_continuing_from_the_middle(desk, watch, plugged_in, vim):
+    desk.text = "Mara;;;--- opened it; then she left.\nThe end.\n"
+    watch()
+    editor = plugged_in(vim)
+    editor.type("$F;\\c")
+    editor.see("seed 4.")
+    editor.type("\\k")
+    editor.see("seed 8.")
+    assert desk.do("export").stdout == "Mara opened it; seed 1. then she left.\nThe end.\n"
+
+
+@VIMS
+def test_typing_while_the_answer_arrives_is_kept(desk, watch, plugged_in, vim):
+    desk.script(hold=True)
+    watch()
+    editor = plugged_in(vim)
+    editor.type("\\aA door")
+    editor.see("the door")
+    desk.script()
+    until(lambda: BLOCK in desk.text)
+    editor.press("Escape")
+    editor.see("seed 8.")
+    assert desk.text.startswith("Mara opened the door\n~~~v~~~ 1")
+
+
+@VIMS
+def test_highlighting_on_top_of_markdown(desk, plugged_in, vim):
+    lines = {
+        "# Mara": "markdownH1",
+        ";;;# note": "reaiteratorNote",
+        "*seen ;;;- hidden": "reaiteratorHidden",
+        "still \\;;; hidden": "reaiteratorHidden",
+        ";;; seen*": "markdownItalicDelimiter",
+        ";;;@pin": "reaiteratorDirective",
+        "~~~v~~~ 1": "reaiteratorSeparator",
+        " offered": "reaiteratorCandidate",
+        BLOCK: "reaiteratorSeparator",
+        "mine": "",
+        ";;;---": "reaiteratorMarker",
+        "after ;;; the quit": "reaiteratorHidden",
+    }
+    (desk.folder / "a.md").write_text("\n".join(lines) + "\n")
+    editor = plugged_in(vim, "a.md")
+    group = 'synIDattr(synID(v:val, len(getline(v:val)), 1), "name")'
+    editor.type(
+        f":Reaiterator\r:call writefile(map(range(1, line('$')), '{group}'), 'groups')\r:q\r"
+    )
+    editor.see("exit 0")
+    assert (desk.folder / "groups").read_text().split("\n")[:-1] == list(lines.values())
+
+
+@VIMS
+def test_the_loop_loads_the_runtime_by_itself(desk, terminal, vim):
+    editor = terminal(COMMAND, "story.txt", *desk.scripted, needs=vim, env={"EDITOR": vim})
+    editor.see("Mara opened")
+    editor.type("\\c")
+    editor.see(BLOCK)
+    editor.type("]v\\k")
+    until(lambda: BLOCK in (shown := editor.screen()) and "seed 8." in shown, editor.screen)
+    editor.type("\\a")
+    until(lambda: desk.text.startswith("Mara opened the seed 2.\n~~~v~~~ 1 [space]\n seed 9."))
