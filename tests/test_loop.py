@@ -27,7 +27,7 @@ def loop(desk, terminal):
 def to_menu(screen, showing=BLOCK):
     """Closes vim once it shows `showing`."""
     until(
-        lambda: showing in (shown := screen.screen()) and MENU not in shown and '"story' in shown,
+        lambda: screen.is_full_screen() and showing in screen.screen("-J"),
         screen.screen,
     )
     screen.type("ZZ")
@@ -252,7 +252,7 @@ def test_a_prepared_round_is_not_used_under_other_settings(desk, loop):
     screen.see("Mara opened")
     screen.type("O;;;@set temperature=0.1\x1bZZ")
     screen.see(BLOCK)
-    assert [event["seeds"] for event in desk.events("finished")[:2]] == [[1, 2, 3, 4]] * 2
+    assert [event["seeds"] for event in desk.events("stream")[:2]] == [[1, 2, 3, 4]] * 2
 
 
 @pytest.mark.parametrize("editor", ["true", "touch"])

@@ -96,6 +96,7 @@ def test_a_terminated_watch_frees_the_file(desk):
     with desk.start("watch", "story.txt", *desk.scripted) as process:
         until(lambda: desk.events("warm"))
         process.send_signal(signal.SIGTERM)
+        process.communicate()
     assert process.returncode == 130
     desk.generate()
 
@@ -114,7 +115,7 @@ def test_nano_on_a_real_model(desk, watch, terminal, small_gguf):
 def test_mappings_reload_and_undo_under_watch(desk, watch, plugged_in, vim):
     watch()
     editor = plugged_in(vim)
-    editor.type("\\c")
+    editor.type("$\\c")
     editor.see("seed 4.")
     editor.type("]v]v]v[v\\k")
     editor.see("Mara opened the seed 3.")

@@ -4,4 +4,6 @@ if 1
   execute 'source' fnameescape(expand('<sfile>:p:h') . '/autoload/reaiterator.vim')
   execute 'source' fnameescape(expand('<sfile>:p:h') . '/plugin/reaiterator.vim')
   call reaiterator#attach('loop')
+  setlocal linebreak
+  autocmd reaiterator VimEnter <buffer> call reaiterator#to_prompt_end()
 endif

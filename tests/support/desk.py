@@ -13,7 +13,7 @@ INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ROOT = Path(__file__).parents[2]
 
 
-def until(condition, what=lambda: "", seconds=int(os.environ.get("PATIENCE", 90))):
+def until(condition, what=lambda: "", seconds=90):
     """The limit only keeps a failure from hanging. No test here is about speed."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

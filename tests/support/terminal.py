@@ -38,6 +38,10 @@ class Terminal:
     def screen(self, *options):
         return self._run("capture-pane", "-p", *options)
 
+    def is_full_screen(self):
+        """Whether an editor has the terminal."""
+        return self._run("display-message", "-p", "#{alternate_on}").strip() == "1"
+
     def press(self, *keys):
         self._run("send-keys", *keys)
 

@@ -47,6 +47,14 @@ function! reaiterator#jump(direction) abort
   endif
 endfunction
 
+" The loop can only name a line. Outside a candidate, the place to write on is that line's end.
+function! reaiterator#to_prompt_end() abort
+  if !s:candidate()
+    let l:quit = match(getline('.'), s:quit)
+    call cursor(line('.'), l:quit < 0 ? col('$') : max([1, l:quit]))
+  endif
+endfunction
+
 function! reaiterator#keep() abort
   if !s:candidate()
     return s:warn('The cursor is not in a candidate.')

@@ -1,0 +1,100 @@
+"""Times everything in a round but the model, on a novel and on one ten times as long."""
+
+import os
+import random
+import tracemalloc
+from pathlib import Path
+from statistics import median
+
+from harness import environment, home, parser, prose, timed
+from reaiterator.generation.candidates import Candidate
+from reaiterator.generation.layers import layer_of
+from reaiterator.generation.round import Round
+from reaiterator.manuscript.layout import Layout
+from reaiterator.rounds.delivery import Mode, deliver
+from reaiterator.rounds.orders import Prompter
+from reaiterator.rounds.play import starting_point
+from reaiterator.rounds.session import Session
+from reaiterator.store.history import History
+
+ROUNDS = 1000
+
+
+class Novel:
+    """Its candidates are the text's own words, shuffled, which compress worse than prose."""
+
+    def __init__(self, file: Path, text: str) -> None:
+        file.write_text(text)
+        self.session = Session(file, layer_of({"overflow": "trim"}), print)
+        self.session.notebook.claim()
+        self._words = text[:700_000].split()
+        self._random = random.Random(0)
+
+    def star(self) -> None:
+        file = self.session.notebook.path
+        file.write_text(file.read_text().replace("~~~v~~~ 2", "*~~~v~~~ 2"))
+
+    def round(self) -> None:
+        """Reads, records the save, applies the pick, builds the prompt, records, and writes."""
+        page = self.session.page()
+        prompt = Layout(starting_point(self.session, page).parts()).flow[-16_000:]
+        round_ = Round(prompt, 4000, 0, 0.0, tuple(map(self._candidate, range(1, 5))))
+        deliver(self.session, page, [round_], Mode.NEXT, triggers=True)
+
+    def seconds_a_round(self, rounds: int) -> float:
+        times = []
+        for _ in range(rounds):
+            self.star()
+            times.append(timed(self.round))
+        return median(times)
+
+    def peak_bytes(self) -> int:
+        self.star()
+        tracemalloc.start()
+        self.round()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    def seconds_to_fit(self) -> float:
+        """With the starter model's tokenizer, and no count remembered from an earlier try."""
+        session = self.session
+        prompter = Prompter(session, session.page(), session.sources[0], lambda progress: None)
+        prompter.loaded()
+        return timed(prompter.order)
+
+    def _candidate(self, number: int) -> Candidate:
+        words = self._random.choices(self._words, k=100)
+        logprobs = tuple((f" {word}", -self._random.expovariate(0.5)) for word in words)
+        text = "".join(piece for piece, _ in logprobs)
+        return Candidate(number, number, "", "", text, 128, "length", logprobs=logprobs)
+
+
+def main() -> None:
+    text = prose(parser(__doc__).parse_args().text)
+    with home() as folder:
+        os.environ.update(environment(folder))
+        print("| Size | A round | Memory | Fitting 4,096 tokens |\n|---|---|---|---|")
+        for times in (1, 10):
+            novel, size = Novel(folder / f"{times}.txt", text * times), len(text.encode()) * times
+            with novel.session:
+                seconds, memory = novel.seconds_a_round(11), novel.peak_bytes() / size
+                cells = (
+                    f"{seconds:.3f} s | {memory:.1f} × the file | {novel.seconds_to_fit():.3f} s"
+                )
+                print(f"| {size / 1e6:.1f} MB | {cells} |", flush=True)
+        novel = Novel(folder / "long.txt", text)
+        with novel.session:
+            novel.seconds_a_round(ROUNDS)
+            path, states = (
+                novel.session.notebook.history.path,
+                novel.session.notebook.history.states(),
+            )
+        assert path
+        slowest = max(timed(lambda s=state: History(path).content(s)) for state in states)
+        print(f"\n{ROUNDS:,} rounds take {path.stat().st_size / 1e6:.1f} MB of history.")
+        print(f"The slowest of its {len(states):,} states comes back in {slowest:.3f} s.")
+
+
+if __name__ == "__main__":
+    main()

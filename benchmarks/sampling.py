@@ -1,0 +1,56 @@
+"""The share of a round that our decode loop spends outside the engine."""
+
+import io
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from statistics import median
+from threading import Event
+
+from harness import HOST, parser, passage, prose, timed
+from reaiterator.decoding.driver import Driver
+from reaiterator.generation.stepping import Logits
+from reaiterator.plugin import Feed, Prompt, Request, Settings
+from reaiterator_backends.llama.stepper import LlamaStepper
+
+CASES = {
+    "The defaults": Settings(ignore_eos=True),
+    "DRY, 200 bans and a pattern": Settings(
+        dry_multiplier=0.8,
+        ban=("she said", "very", "at last", *(f"a testament to {n}" for n in range(197))),
+        regex=r"[A-Za-z ,.;'!?\n-]{2000}",
+    ),
+}
+
+
+class Timed(LlamaStepper):
+    seconds = 0.0
+
+    def feed(self, batch: Sequence[Feed], keep: int, cancelled: Event) -> Logits:
+        rows: list[Logits] = []
+        feed = super().feed
+        self.seconds += timed(lambda: rows.append(feed(batch, keep, cancelled)))
+        return rows[0]
+
+
+def share(stepper: Timed, driver: Driver, request: Request) -> float:
+    list(driver.warm(request, Event()))
+    stepper.seconds = 0
+    whole = timed(lambda: list(driver.stream(request, Event())))
+    return 1 - stepper.seconds / whole
+
+
+def main() -> None:
+    asked = parser(__doc__).parse_args()
+    prompt = Prompt(passage(prose(asked.text), 1500))
+    print("| Settings | Share of a round |\n|---|---|")
+    with redirect_stderr(io.StringIO()):
+        stepper = Timed(Settings(), HOST)
+        driver = Driver(stepper)
+        for name, settings in CASES.items():
+            seeds = [tuple(range(4 * turn, 4 * turn + 4)) for turn in range(asked.repeats)]
+            shares = [share(stepper, driver, Request(prompt, settings, each)) for each in seeds]
+            print(f"| {name} | {median(shares):.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
