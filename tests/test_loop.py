@@ -24,7 +24,7 @@ def loop(desk, terminal):
     return start
 
 
-def to_menu(screen, showing=BLOCK):
+def to_menu(screen, showing="~~~v~~~ 1"):
     """Closes vim once it shows `showing`."""
     until(
         lambda: screen.is_full_screen() and showing in screen.screen("-J"),
