@@ -58,7 +58,7 @@ def test_control_tokens_can_be_plain_text(engine):
 @pytest.mark.parametrize(
     ("prompt", "pattern"),
     [
-        ("Mara opened the", r" \w"),
+        ("Mara walked up to the house and knocked on the", r" \w"),
         ("She was unbeliev", "abl"),
         ("The keeper climbed the ", "[a-z]"),
         ("It was over.\n\n", '["“A-Z]'),

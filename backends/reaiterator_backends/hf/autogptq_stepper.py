@@ -27,8 +27,15 @@ class AutoGptqStepper(TorchStepper):
                 inject_fused_mlp=False,
                 **options | engine_options(settings, _OPTIONS),
             )
-        if settings.lora:
-            from auto_gptq.utils.peft_utils import get_gptq_peft_model
+        return _adapted(loaded.model, settings.lora) if settings.lora else loaded.model
 
-            return get_gptq_peft_model(loaded, model_id=settings.lora).get_base_model()
-        return loaded.model
+
+def _adapted(model: Any, adapter: str) -> Any:
+    """auto-gptq's own LoRA layers fail on this peft, so peft's are used."""
+    from peft import LoraConfig, PeftModel
+    from peft.tuners.lora.gptq import GPTQLoraLinear
+
+    config = LoraConfig.from_pretrained(adapter)
+    quantised = {type(module) for module in model.modules() if hasattr(module, "qweight")}
+    config._register_custom_module(dict.fromkeys(quantised, GPTQLoraLinear))
+    return PeftModel.from_pretrained(model, adapter, config=config).get_base_model()

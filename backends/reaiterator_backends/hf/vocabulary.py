@@ -48,8 +48,10 @@ class HubVocabulary(Vocabulary):
 
     @classmethod
     def load(cls, folder: Path) -> "HubVocabulary":
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, __version__
 
+        if not __version__.startswith("0."):
+            raise InputError(f"tokenizers {__version__} is too new: pip install 'tokenizers<1'.")
         try:
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         except Exception as error:
