@@ -25,7 +25,7 @@ class ExllamaStepper(RowStepper):
         rope = rope_wanted(model.config, settings)
         if rope["rope_type"] not in ("default", "linear"):
             raise InputError(f"exllama lacks this model's {rope['rope_type']} RoPE scaling.")
-        with staged(model, settings, pad_token_id=None) as folder:
+        with staged(model, settings, pad_token_id=0) as folder:
             config = ExLlamaConfig(str(folder / "config.json"))
             config.model_path = str(require_gptq(model, folder))
             config.max_seq_len = window_of(model.config, settings, _DEFAULT_WINDOW)
@@ -34,7 +34,9 @@ class ExllamaStepper(RowStepper):
             config.auto_map = list(settings.gpu_split) or None
             set_attributes(config, engine_options(settings, switches(config)))
             config.calculate_rotary_embedding_base()
+            config.pad_token_id = 0
             self._model = ExLlama(config)
+            _restore_padding_token(self._model)
         self._lora = None
         if settings.lora:
             adapter = Path(settings.lora)
@@ -55,3 +57,11 @@ class ExllamaStepper(RowStepper):
         return self._model.forward(
             ids, cache, last_id_only=keep < 2, preprocess_only=not keep, lora=self._lora
         )
+
+
+def _restore_padding_token(model: Any) -> None:
+    """exllama zeroes that token's embedding, though a prompt may hold it. We never pad."""
+    from safetensors import safe_open
+
+    with safe_open(model.config.model_path, "pt") as file:
+        model.embed_tokens.weight.data[:1] = file.get_slice("model.embed_tokens.weight")[:1]

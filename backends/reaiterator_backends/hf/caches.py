@@ -12,7 +12,6 @@ from transformers import DynamicCache
 
 from reaiterator.plugin import Feed, InputError
 
-_DEAD_CELLS_KEPT = 64
 _TAKE_ANY_MASK = {"llama", "mistral", "qwen2", "qwen3", "gemma", "olmo", "olmo2", "smollm3"}
 
 
@@ -47,7 +46,7 @@ class SharedCache:
         self._owners = np.zeros((slots, 0), dtype=bool)
 
     def feed(self, batch: Sequence[Feed], keep: int) -> Any:
-        self._sweep(_DEAD_CELLS_KEPT if keep else 0)
+        self._sweep()
         slots = np.array([feed.slot for feed in batch for _ in feed.tokens])
         positions = [feed.position + at for feed in batch for at in range(len(feed.tokens))]
         owners = np.hstack([self._owners, np.arange(len(self._owners))[:, None] == slots])
@@ -95,9 +94,10 @@ class SharedCache:
         self._owners = np.zeros((len(self._owners), layers[0][0].shape[2]), dtype=bool)
         self._owners[slot] = True
 
-    def _sweep(self, tolerated: int) -> None:
+    def _sweep(self) -> None:
+        """Masked cells still change the rounding, which would keep a seed from repeating."""
         live = np.flatnonzero(self._owners.any(axis=0))
-        if self._owners.shape[1] - len(live) > tolerated:
+        if len(live) < self._owners.shape[1]:
             self._keep(live)
 
     def _keep(self, cells: Any) -> None:

@@ -23,8 +23,8 @@ def staged(model: Model, settings: Settings, **defaults: object) -> Iterator[Pat
         rope = rope_wanted(config, settings)
         config.pop("rope_parameters", None)
         config["rope_theta"] = rope.pop("rope_theta")
-        scaled = rope["rope_type"] != "default"
-        config["rope_scaling"] = {"type": rope["rope_type"], **rope} if scaled else None
+        kind = rope.pop("rope_type")
+        config["rope_scaling"] = None if kind == "default" else {"type": kind, **rope}
     with tempfile.TemporaryDirectory(prefix="reaiterator-") as name:
         stage = Path(name)
         (stage / "config.json").write_text(json.dumps(config))
