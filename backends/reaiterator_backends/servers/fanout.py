@@ -16,6 +16,33 @@ def estimate(text: str) -> int:
     return -(-len(text.encode()) * 2 // 7)
 
 
+async def _together_or_apart(
+    group: Sequence[int], run: Callable[[Sequence[int]], Events]
+) -> Events:
+    """A group that fails at its start is asked for again, a candidate at a time.
+
+    llama-server fails a group just after the first tokens if earlier rounds have filled its cache.
+    So those tokens wait for the next one.
+    """
+    held: list[Chunk | Reading] = []
+    async with aclosing(run(group)) as events:
+        try:
+            while (
+                len(group) > 1 and len(held) <= len(group) and (event := await anext(events, None))
+            ):
+                held.append(event)
+        except Error:
+            for index in group:
+                async with aclosing(run([index])) as alone:
+                    async for event in alone:
+                        yield event
+            return
+        for event in held:
+            yield event
+        async for event in events:
+            yield event
+
+
 def fan_out(
     groups: Sequence[Sequence[int]],
     run: Callable[[Sequence[int]], Events],
@@ -31,7 +58,7 @@ def fan_out(
         unfinished = set(group)
         failure: Error = EngineError("The server's stream ended before the candidate did.")
         try:
-            async with turns, aclosing(run(group)) as events:
+            async with turns, aclosing(_together_or_apart(group, run)) as events:
                 async for event in events:
                     if isinstance(event, Chunk) and event.finish:
                         unfinished.discard(event.index)
