@@ -48,14 +48,12 @@ class Layout:
         gap = self.pin if self.pin < end else 0
         resume = cut if cut > self.pin else gap
         summaries = [part for _, part in self._marks if part.kind == "summary" and resume > gap]
+        lore = [(at, part) for at, part in self._marks if part.kind == "lore"]
+        pinned = [part for at, part in lore if at == gap < resume]
         # Lore that was cut moves into the gap, as does lore that the model would take for the
         # text to continue.
-        moved = [
-            part
-            for at, part in self._marks
-            if part.kind == "lore" and (gap <= at < resume or at == end)
-        ]
-        parts = [*self._span(0, gap), *summaries, *moved, *self._span(resume, end + 1)]
+        moved = [part for at, part in lore if gap < at < resume or at == end]
+        parts = [*self._span(0, gap), *pinned, *summaries, *moved, *self._span(resume, end + 1)]
         if any(part.kind == "lore" for part in parts):
             sent = "".join(part.text for part in parts if part.kind != "lore").casefold()
             parts = [part for part in parts if part.kind != "lore" or _mentions(sent, part)]

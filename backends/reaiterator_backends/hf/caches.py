@@ -12,6 +12,7 @@ from transformers import DynamicCache
 
 from reaiterator.plugin import Feed, InputError
 
+_ATTENTION = {"DynamicLayer", "DynamicSlidingWindowLayer"}
 _TAKE_ANY_MASK = {"llama", "mistral", "qwen2", "qwen3", "gemma", "olmo", "olmo2", "smollm3"}
 
 
@@ -31,6 +32,10 @@ def _cache_keyword(model: Any) -> str:
         if name in parameters:
             return name
     raise InputError(f"{type(model).__name__} keeps no cache that reaiterator knows how to use.")
+
+
+def _layer_kinds(cache: Any) -> set[str]:
+    return {type(layer).__name__ for layer in getattr(cache, "layers", None) or [None]}
 
 
 class SharedCache:
@@ -121,7 +126,7 @@ class SeparateCaches:
         rows = []
         for feed in batch:
             # Some recurrent models go on from a state only one token at a time.
-            stepwise = feed.position and getattr(self._model, "_is_stateful", False)
+            stepwise = feed.position and not _layer_kinds(self._caches[feed.slot]) <= _ATTENTION
             pieces = [[token] for token in feed.tokens] if stepwise else [list(feed.tokens)]
             logits = torch.cat([self._forward(feed.slot, piece) for piece in pieces])
             rows.append(logits[-max(keep, 1) :])
@@ -135,10 +140,9 @@ class SeparateCaches:
         if not length:
             self._caches[slot] = None
             return True
-        layers = getattr(cache, "layers", [None])
-        if not all(type(layer).__name__ == "DynamicLayer" for layer in layers):
+        if _layer_kinds(cache) != {"DynamicLayer"}:
             return False
-        for layer in layers:
+        for layer in cache.layers:
             layer.keys, layer.values = layer.keys[:, :, :length], layer.values[:, :, :length]
         return True
 
