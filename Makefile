@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 ENGINES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reaiterator-test-engines
 
-# Leaves llama.cpp's multimodal part and its tools' library out of the build.
-LEAN := -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/scripts/lean-llama.cmake'
+# Builds llama.cpp without the parts that we do not use, and with a faster batch on x86.
+TUNED := -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/scripts/tune-llama.cmake'
 
 .PHONY: run install test lint test-wheel test-engines bench docs
 
@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 test-wheel: .venv/installed-dev
-	CMAKE_ARGS="$(LEAN) $(CMAKE_ARGS)" scripts/check-wheel.sh $(BIN)/python
+	CMAKE_ARGS="$(TUNED) $(CMAKE_ARGS)" scripts/check-wheel.sh $(BIN)/python
 
 test-engines: .venv/installed-dev
 	PYTHON=$(PYTHON) scripts/build-engines.sh "$(ENGINES)"
@@ -41,7 +41,7 @@ docs: .venv/installed-dev
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --upgrade "pip>=25.1"
 	@echo "Installing into .venv. The first time, this compiles llama.cpp: a few minutes."
-	@CMAKE_ARGS="$(LEAN) $(CMAKE_ARGS)" scripts/with-progress.sh .venv/install.log \
+	@CMAKE_ARGS="$(TUNED) $(CMAKE_ARGS)" scripts/with-progress.sh .venv/install.log \
 		$(BIN)/pip install --verbose --editable .
 	@touch $@
 

@@ -1,4 +1,0 @@
-# Included into llama-cpp-python's build by the Makefile. That project forces llama.cpp's
-# "common" library on, which only its command-line tools use. A plain variable shadows the
-# forced cache entry and saves its compile time.
-set(LLAMA_BUILD_COMMON OFF)
