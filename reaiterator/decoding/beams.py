@@ -7,7 +7,7 @@ from reaiterator.decoding.samplers import likeliest, log_total
 from reaiterator.generation.stepping import Ids, Logits
 
 
-def search(rules: Rules, logits_after: Callable[[Sequence[Ids]], Logits]) -> list[Draft]:
+def search(rules: Rules, logits_after: Callable[[Sequence[Ids]], Sequence[Logits]]) -> list[Draft]:
     """The finished drafts, best first."""
     width = rules.settings.beams
     live = [(0.0, Draft(0, 0, rules))]

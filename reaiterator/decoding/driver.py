@@ -117,7 +117,7 @@ class Driver(Backend):
         if self._disk and len(known) - on_disk >= WORTH_KEEPING:
             self._disk.save(known, self._stepper.dump(0))
 
-    def _logits(self, sequences: Sequence[Ids], cancelled: Event) -> Logits:
+    def _logits(self, sequences: Sequence[Ids], cancelled: Event) -> list[Logits]:
         """In as few batches as memory allows."""
         rows: list[Logits] = []
         while wave := sequences[len(rows) :][: self._width]:
@@ -128,7 +128,7 @@ class Driver(Backend):
                     raise
                 self._width //= 2
                 self._slots.start(wave[0][:-1], self._width, 0)
-        return np.stack(rows)
+        return rows
 
     def _search(self, rules: Rules, wanted: int, cancelled: Event) -> Stream:
         best = beams.search(rules, lambda sequences: self._logits(sequences, cancelled))

@@ -17,9 +17,10 @@ def repetition(logits: Logits, history: Ids, settings: Settings) -> None:
         return
     window, decay = settings.repetition_window or len(history), settings.repetition_decay
     recent = history[-(window + decay) :]
-    age = np.arange(len(recent) - 1, -1, -1)
-    strength = np.minimum(1, (window + decay - age) / (decay + 1))
-    factor = 1 + (settings.repetition_penalty - 1) * strength
+    factor: float | NDArray[np.float64] = settings.repetition_penalty
+    if decay:
+        age = np.arange(len(recent) - 1, -1, -1)
+        factor = 1 + (factor - 1) * np.minimum(1, (window + decay - age) / (decay + 1))
     seen = logits[recent]
     # Where a token recurs, NumPy keeps the last assignment: that of its newest occurrence.
     logits[recent] = np.where(seen > 0, seen / factor, seen * factor)

@@ -19,9 +19,15 @@ def sample(logits: Logits, settings: Settings, random: np.random.Generator) -> i
 
 def shortlist(logits: Logits, settings: Settings, exclude_top: bool) -> tuple[Ids, Logits]:
     """The tokens that may be drawn, and their logits after temperature."""
+    best, temperature = logits.max(), max(settings.temperature, 1e-6)
+    if settings.min_p > 0 and settings.top_p == 1:
+        # Then min-p can go first with the same result, and leaves little for the rest to do.
+        ids = np.flatnonzero(logits >= best + temperature * math.log(settings.min_p))
+        logits = logits[ids]
+    else:
+        ids = np.arange(len(logits))
     # Shifting first keeps a tiny temperature from overflowing.
-    logits = (logits - logits.max()) / np.float32(max(settings.temperature, 1e-6))
-    ids = np.arange(len(logits))
+    logits = (logits - best) / np.float32(temperature)
     for active, keep, value in (
         (0 < settings.top_k < len(logits), top_k, settings.top_k),
         (settings.top_p < 1, top_p, settings.top_p),

@@ -12,7 +12,7 @@ _EMPTY: Ids = np.zeros(0, dtype=np.intp)
 
 def shared_length(a: Ids, b: Ids) -> int:
     length = min(len(a), len(b))
-    differences = np.flatnonzero(a[:length] != b[:length])
+    (differences,) = (a[:length] != b[:length]).nonzero()
     return int(differences[0]) if len(differences) else length
 
 
