@@ -77,7 +77,8 @@ def cache(clear: bool, models: bool) -> None:
                 for file in folder.glob("[!.]*"):
                     file.unlink(missing_ok=True)
             sizes = [file.stat().st_size for file in folder.glob("[!.]*")]
-            screen.emit(f"{name}: {len(sizes)} files, {sum(sizes) / 2**20:,.0f} MB, in {folder}\n")
+            files = f"{len(sizes)} file{'s' * (len(sizes) != 1)}"
+            screen.emit(f"{name}: {files}, {sum(sizes) / 2**20:,.0f} MB, in {folder}\n")
     except OSError as error:
         raise StorageError(f"{error.filename}: {error.strerror}.") from error
 
