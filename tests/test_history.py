@@ -215,3 +215,44 @@ def test_export_training_data(desk):
         "Left out 1"
         in desk.do("export", "--format", "sft", *desk.scripted, "--max-tokens", 3).stderr
     )
+
+
+def test_undo_refuses_to_put_words_on_an_end_line(desk):
+    desk.generate()
+    desk.do("pick", 2)
+    desk.text = "Mara opened the seed 2. She went in.\n"
+    assert "restore" in desk.refuses("undo", "story.txt")
+
+
+def test_restoring_a_round_keeps_a_pending_pick_and_names_dropped_edits(desk):
+    desk.generate()
+    desk.generate("--seed", 5)
+    desk.text = desk.text.replace("~~~v~~~ 1", "*~~~v~~~ 1").replace("seed 6.", "mine.")
+    assert "Dropped candidate 2" in desk.do("restore", "r1").stderr
+    assert desk.text.startswith("Mara opened the seed 5.\n~~~v~~~ 1 [space]\n seed 1.")
+
+
+def test_restore_mends_a_file_that_is_no_longer_text(desk):
+    desk.generate()
+    desk.file.write_bytes(bytes(200))
+    desk.do("restore", 1)
+    assert desk.text == "Mara opened the\n"
+    desk.do("undo")
+    assert desk.file.read_bytes() == bytes(200)
+
+
+def test_a_pick_from_a_stale_buffer_is_credited_to_its_own_round(desk):
+    desk.generate()
+    desk.text = stale = desk.text.replace("~~~v~~~ 2", "*~~~v~~~ 2")
+    desk.generate("--seed", 5)
+    desk.text = stale
+    assert "Dropped" not in desk.generate("--seed", 9).stderr
+    assert lines(desk.do("export", "--format", "sft")) == [
+        {"prompt": "Mara opened the", "completion": " seed 2."}
+    ]
+
+
+def test_export_follows_hidden_includes_and_leaves_out_hidden_lore(desk):
+    (desk.folder / "two.txt").write_text("Two.\n")
+    desk.text = "One.\n;;;---\n;;;@include two.txt\n;;;@lore A\nLore.\n;;;@end\n;;;@lore\nEnd.\n"
+    assert desk.do("export").stdout == "One.\nTwo.\nEnd.\n"

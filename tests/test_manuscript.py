@@ -125,3 +125,16 @@ def test_only_triggers_in_effect_are_removed():
 def test_a_pick_after_a_user_turn_is_a_new_assistant_turn(ending):
     picked = parse(settled(offered(f";;;@user\nHi{ending}", "Hello")))
     assert (picked.last_role, picked.parts[-1].text) == ("assistant", "Hello")
+
+
+@pytest.mark.parametrize("below", ["\n", ";;;@user\nAnd then?\n"])
+def test_text_below_the_block_leaves_the_pick_with_the_assistant(below):
+    picked = settled(offered(";;;@user\nHi\n", "Hello") + below)
+    assert picked == f";;;@user\nHi\n;;;@assistant\nHello\n{below}"
+
+
+@pytest.mark.parametrize("below", ["\n", "more notes\n"])
+def test_text_below_the_block_does_not_keep_a_pick_in_a_skip(below):
+    picked = settled(offered("Once upon ;;;- notes\n", "a time") + below)
+    assert parse(picked).visible == "Once upon a time"
+    assert picked.endswith(below)

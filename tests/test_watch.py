@@ -192,3 +192,25 @@ def test_the_loop_loads_the_runtime_by_itself(desk, terminal, vim):
     until(lambda: BLOCK in (shown := editor.screen()) and "seed 8." in shown, editor.screen)
     editor.type("\\a")
     until(lambda: desk.text.startswith("Mara opened the seed 2.\n~~~v~~~ 1 [space]\n seed 9."))
+
+
+@VIMS
+def test_a_parked_separator_makes_no_candidate_of_the_text_below(desk, watch, plugged_in, vim):
+    desk.text = ";;;-\n~~~v~~~\nold take\n;;;\nMara. More words.\nSecond.\n"
+    watch()
+    editor = plugged_in(vim)
+    editor.type("5G0f.\\c")
+    editor.see("seed 4.")
+    assert desk.text.endswith(";;;--- More words.\nSecond.\n")
+
+
+@VIMS
+def test_again_asks_before_an_edited_lone_candidate_goes(desk, terminal, vim):
+    desk.generate("-g", 1)
+    editor = terminal(COMMAND, "story.txt", *desk.scripted, needs=vim, env={"EDITOR": vim})
+    editor.see(BLOCK)
+    editor.type("A Mine.")
+    editor.press("Escape")
+    editor.type("\\a")
+    editor.see("You edited candidate 1. Drop it?")
+    assert "Mine." in desk.text

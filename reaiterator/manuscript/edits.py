@@ -1,11 +1,14 @@
 """Every change that we make to a manuscript. Each function returns the new text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.manuscript.block import Option, spell_block
-from reaiterator.manuscript.parse import UNSEEN_JOINT, Manuscript, parse
+from reaiterator.manuscript.parse import ROLES, UNSEEN_JOINT, Manuscript, Part, parse
 from reaiterator.manuscript.tokens import Kind, scan
+
+Expander = Callable[[Sequence[Part]], Sequence[Part]]
+"""Replaces includes with what they hold."""
 
 # Ways to get from any text to a neutral, visible place, least conspicuous first.
 _LEADS = (
@@ -39,15 +42,15 @@ def numbered(manuscript: Manuscript, numbers: Sequence[int]) -> tuple[Option, ..
     return tuple(options[number] for number in numbers)
 
 
-def with_picks(manuscript: Manuscript, picks: Sequence[Option]) -> str:
+def with_picks(manuscript: Manuscript, picks: Sequence[Option], expand: Expander = tuple) -> str:
     """Replaces the block with `picks`, joined on exactly as the model wrote them."""
     if not picks:
         return manuscript.base
     current = manuscript.rewritten(manuscript.base)
     at = min(manuscript.block.start, current.end) if manuscript.block else current.end
-    if at == current.end and current.last_role in ("system", "user"):
-        current = _with_assistant_turn(current)
-        at = current.end
+    may_be_chat = any(part.kind in (*ROLES, "include") for part in current.parts)
+    if may_be_chat and _role_after(current.text[:at], expand) in ("system", "user"):
+        current, at = _with_assistant_turn(current, at)
     for option in picks:
         current, at = _splice(current, at, option)
     return current.text
@@ -99,12 +102,23 @@ def without_triggers(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
-def _with_assistant_turn(manuscript: Manuscript) -> Manuscript:
-    head, tail = manuscript.text[: manuscript.end], manuscript.text[manuscript.end :]
-    head = head.removesuffix("\n") + "\n"
-    turn = ";;;@assistant\n" + tail.removeprefix("\n")
-    opened = manuscript.rewritten(head + turn)
-    return opened if opened.last_role == "assistant" else opened.rewritten(f"{head};;;\n{turn}")
+def _role_after(head: str, expand: Expander = tuple) -> str | None:
+    try:
+        parts = expand(parse(head).parts)
+    except ManuscriptError:
+        return None
+    return next((part.kind for part in reversed(parts) if part.kind in ROLES), None)
+
+
+def _with_assistant_turn(manuscript: Manuscript, at: int) -> tuple[Manuscript, int]:
+    """Opens one at `at`, and says where its text goes."""
+    head, tail = manuscript.text[:at].removesuffix("\n") + "\n", manuscript.text[at:]
+    turn = ";;;@assistant\n"
+    head += turn if _role_after(head + turn) == "assistant" else f";;;\n{turn}"
+    if at < manuscript.end:
+        return manuscript.rewritten(head + tail), len(head)
+    opened = manuscript.rewritten(head + tail.removeprefix("\n"))
+    return opened, opened.end
 
 
 def _splice(manuscript: Manuscript, at: int, option: Option) -> tuple[Manuscript, int]:
@@ -148,6 +162,8 @@ def _rests(tail: str) -> Iterator[str]:
         yield "\n"
     elif tail.startswith(";;;---"):
         yield "\n;;;---^" + tail[6:]
+    else:
+        yield from (";;;-" + tail, "\n;;;-^" + tail)  # The tail was in a skip, and stays in one.
 
 
 def _lost_whitespace(prompt: str, option: Option) -> str:

@@ -39,7 +39,8 @@ class Layout:
         self.pin = max((at for at, part in self._marks if part.kind == "pin"), default=0)
         if self.is_chat:
             self._refuse_preamble()
-            starts = (at for at, role in self._turns if role != "system" and at >= self.pin)
+            # The cut falls at a user turn too, so the roles that are sent still alternate.
+            starts = (at for at, role in self._turns if role == "user" and at >= self.pin)
             self.pin = next(starts, len(self.flow))
 
     def select(self, cut: int = 0) -> tuple[Turn, ...]:

@@ -93,6 +93,8 @@ class _Reader:
         self.first_hiding_line: int | None = None
         self._reveal = reveal
         self._hidden = False
+        self._muted = False
+        """Inside hidden lore or a hidden summary, which `reveal` still leaves out."""
         self._section: Part | None = None
         self._target = self.flow
         self._text_end: int | None = None
@@ -151,12 +153,15 @@ class _Reader:
         elif token.kind is not Kind.LINE:
             self._text(token.text, token.start, token.end)
         elif token.text.startswith(";;;@") and not self._hidden:
+            self._muted = False
             self._directive(token)
+        elif token.text.startswith(";;;@") and self._reveal:
+            self._revealed_directive(token)
 
     def _text(self, text: str, start: int, end: int) -> None:
         if self._hidden:
             self.hidden_lines += sum(1 for line in text.split("\n") if line.strip())
-        if text and (self._reveal or not self._hidden):
+        if text and not self._muted and (self._reveal or not self._hidden):
             self._target.append(Part("text", self._line(start), text))
             if not self._section:
                 self._text_end = end
@@ -176,7 +181,7 @@ class _Reader:
 
     def _directive(self, token: Token) -> None:
         line = self._line(token.start)
-        name, argument = [*token.text[4:].split(maxsplit=1), "", ""][:2]
+        name, argument = _words(token)
         _check_directive(name, argument, line)
         if name == "set":
             self.assignments += read_assignments(argument, line)
@@ -198,10 +203,23 @@ class _Reader:
             if name == "include" and self.base[token.end - 1] == "\n":
                 self._text("\n", token.end - 1, token.end)
 
+    def _revealed_directive(self, token: Token) -> None:
+        """Hidden text may be unfinished, so what makes no sense there is passed over."""
+        name, argument = _words(token)
+        closed = self.base.startswith("\n;;;@end", self.base.find("\n;;;@", token.end - 1))
+        self._muted = name in ("lore", "summary") and closed
+        if name == "include" and argument and not self._section:
+            self._directive(token)
+
     def _line(self, offset: int) -> int:
         self._lines += self.base.count("\n", self._counted, offset)
         self._counted = offset
         return self._lines + (self._block_lines if offset >= self._block_start else 0)
+
+
+def _words(directive: Token) -> list[str]:
+    """Its name and its argument."""
+    return [*directive.text[4:].split(maxsplit=1), "", ""][:2]
 
 
 def _check_directive(name: str, argument: str, line: int) -> None:

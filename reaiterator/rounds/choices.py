@@ -32,11 +32,11 @@ def standing(history: History) -> list[State]:
 
 
 def choices(history: History) -> Iterator[Choice]:
-    offers: tuple[int, ...] = ()
+    blocks: dict[int | None, tuple[int, ...]] = {}
     seen = set()
     for state in standing(history):
-        known = offered(history, offers) if state.picks else {}
-        offers = state.offers
+        known = offered(history, blocks.get(state.picks[0].round, ())) if state.picks else {}
+        blocks |= dict.fromkeys(state.offers, state.offers)
         if (
             state.picks in seen
             or not state.picks

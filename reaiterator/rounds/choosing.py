@@ -1,14 +1,18 @@
 """Picks, and what the history knows about the candidates in the file."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from reaiterator.errors import InputError
 from reaiterator.generation.candidates import Candidate
 from reaiterator.manuscript import edits
 from reaiterator.manuscript.block import Option
+from reaiterator.manuscript.tokens import escape
 from reaiterator.rounds.notebook import Notebook, Step, first_words
 from reaiterator.rounds.page import Page
 from reaiterator.store.history import History, Pick, State
+
+_STATES_SEARCHED = 20
 
 
 def offers(notebook: Notebook) -> tuple[int, ...]:
@@ -22,9 +26,19 @@ def offered(history: History, rounds: Sequence[int]) -> dict[int, tuple[int, Can
     return {c.number: (number, c) for number, round_ in found if round_ for c in round_.candidates}
 
 
-def on_offer(notebook: Notebook) -> dict[int, tuple[int, Candidate]]:
-    rounds = offers(notebook)
-    return notebook.recall(lambda history: offered(history, rounds))
+def on_offer(notebook: Notebook, page: Page) -> dict[int, tuple[int, Candidate]]:
+    """The latest candidates, unless an editor's undo or stale buffer brought older ones back."""
+    latest = offers(notebook)
+    bodies = {_squeezed(option.body) for option in page.options} - {""}
+
+    def find(history: History) -> dict[int, tuple[int, Candidate]]:
+        for state in islice(history.lineage(), _STATES_SEARCHED):
+            known = offered(history, state.offers)
+            if bodies & _as_offered(page, known):
+                return known
+        return offered(history, latest)
+
+    return notebook.recall(find)
 
 
 def with_bare_candidate_restored(notebook: Notebook, page: Page) -> Page:
@@ -46,7 +60,7 @@ def with_bare_candidate_restored(notebook: Notebook, page: Page) -> Page:
 
 
 def picked(page: Page, picks: Sequence[Option]) -> Page:
-    return page.with_text(edits.with_picks(page.manuscript, picks))
+    return page.with_text(edits.with_picks(page.manuscript, picks, page.expanded))
 
 
 def pending(page: Page) -> tuple[Option, ...]:
@@ -59,8 +73,8 @@ def settled(page: Page) -> Page:
     return picked(page, picks) if (picks := pending(page)) else page
 
 
-def pick_step(notebook: Notebook, result: Page, picks: Sequence[Option]) -> Step:
-    known = on_offer(notebook)
+def pick_step(notebook: Notebook, page: Page, result: Page, picks: Sequence[Option]) -> Step:
+    known = on_offer(notebook, page)
     records = []
     for option in picks:
         round_, candidate = known.get(option.number, (None, None))
@@ -77,12 +91,9 @@ def pick_step(notebook: Notebook, result: Page, picks: Sequence[Option]) -> Step
 def edited_but_dropped(notebook: Notebook, page: Page, kept: Sequence[Option]) -> list[Option]:
     """Candidates about to go that hold words of the writer's. Whitespace does not count."""
     dropped = [option for option in page.options if option not in kept and option.body.strip()]
-    known = on_offer(notebook) if dropped else {}
-    originals = {
-        "".join(Option.offering(0, page.document.storable(candidate.text), "").body.split())
-        for _, candidate in known.values()
-    }
-    return [option for option in dropped if known and "".join(option.body.split()) not in originals]
+    originals = _as_offered(page, on_offer(notebook, page)) if dropped else set()
+    edited = (option for option in dropped if _squeezed(option.body) not in originals)
+    return list(dict.fromkeys(edited)) if originals else []
 
 
 def report_dropped(notebook: Notebook, dropped: Sequence[Option]) -> None:
@@ -98,5 +109,13 @@ def commit_pick(
 ) -> None:
     """`asked` says that the writer has had the chance to keep the candidates they edited."""
     dropped = [] if asked else edited_but_dropped(notebook, page, picks)
-    notebook.commit(page.document, [pick_step(notebook, picked(page, picks), picks)])
+    notebook.commit(page.document, [pick_step(notebook, page, picked(page, picks), picks)])
     report_dropped(notebook, dropped)
+
+
+def _as_offered(page: Page, known: dict[int, tuple[int, Candidate]]) -> set[str]:
+    return {_squeezed(escape(page.document.storable(each.text))) for _, each in known.values()}
+
+
+def _squeezed(body: str) -> str:
+    return "".join(body.split())

@@ -58,6 +58,8 @@ class Configuration:
         settings = settings_from(item for each in values for item in _opened(_expanded(each)))
         if len(settings.ban) > _MOST_BANS:
             raise InputError(f"At most {_MOST_BANS:,} phrases can be banned.")
+        if settings.beams and settings.distinct:
+            raise InputError("distinct does not work with beams. Turn one of them off.")
         patterns = {each.name: each for each in values if each.name in CONSTRAINTS and each.value}
         for name, each in reversed(patterns.items()):
             if len(patterns) > 1:

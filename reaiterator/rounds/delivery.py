@@ -59,7 +59,7 @@ def deliver(
                 recorded = notebook.add_rounds(rounds)
             dropped = choosing.edited_but_dropped(notebook, page, picks or kept)
             base = choosing.picked(page, picks)
-            steps = [choosing.pick_step(notebook, base, picks)] if picks else []
+            steps = [choosing.pick_step(notebook, page, base, picks)] if picks else []
             if options := options_for(session, base, rounds):
                 offers = (*(choosing.offers(notebook) if kept else ()), *recorded)
                 steps.append(block_step(base, [*kept, *options], State("round", offers=offers)))
@@ -85,7 +85,10 @@ def deliver(
 
 def _report_change(session: Session, start: Page, now: Page, mode: Mode) -> None:
     sampled = choosing.settled(start) if mode is Mode.NEXT else start
-    same = sampled.manuscript.visible == now.manuscript.visible
+    try:
+        same = sampled.turns() == now.turns()
+    except InputError:
+        same = False
     session.notebook.notify(
         f"{session.notebook.path} changed during the round. Your edit is kept"
         + ("." if same else ", but the prompt is no longer the one that was sampled.")

@@ -45,7 +45,7 @@ def inspect(
     session: Session, page: Page, option: Option | None, waiting: "Waiting", characters: int = 0
 ) -> Inspection:
     """With no `option`, the prompt's last `characters`."""
-    known = on_offer(session.notebook).get(option.number) if option else None
+    known = on_offer(session.notebook, page).get(option.number) if option else None
     round_ = session.notebook.history.round(known[0]) if known else None
     own = (source for source in session.sources if round_ and source.label == round_.source)
     order = Prompter(session, page, next(own, session.sources[0]), waiting).order()

@@ -1,5 +1,6 @@
 """One state of the manuscript, parsed under its own settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from reaiterator.generation.layers import Layer, given
 from reaiterator.manuscript.block import Option
 from reaiterator.manuscript.edits import without_triggers
 from reaiterator.manuscript.includes import expand_includes
+from reaiterator.manuscript.layout import Layout, Turn
 from reaiterator.manuscript.parse import Manuscript, Part, parse
 from reaiterator.rounds.configuration import Configuration
 from reaiterator.store.document import Document
@@ -52,14 +54,20 @@ class Page:
 
     def parts(self) -> list[Part]:
         """The prompt's parts, with included files read afresh."""
-        return self._expanded(self.manuscript, reveal=False)
+        return self.expanded(self.manuscript.parts)
+
+    def turns(self) -> tuple[Turn, ...]:
+        """The prompt before trimming and chat templates."""
+        return Layout(self.parts()).select()
 
     def clean_text(self, *, hidden: bool) -> str:
         """Without markers, notes, lore, summaries or candidates."""
         whole = parse(self.manuscript.base, keep_final_newline=True, reveal=hidden)
-        return "".join(part.text for part in self._expanded(whole, hidden) if part.kind == "text")
+        return "".join(
+            part.text for part in self.expanded(whole.parts, hidden) if part.kind == "text"
+        )
 
-    def _expanded(self, manuscript: Manuscript, reveal: bool) -> list[Part]:
+    def expanded(self, parts: Sequence[Part], reveal: bool = False) -> list[Part]:
         folder = self.path.parent
         encoding = self.configuration.outline().encoding
 
@@ -67,4 +75,4 @@ class Page:
             path = within(folder, Path(inside).parent / name)
             return str(path.relative_to(folder)), read_text(path, MAX_BYTES, encoding)
 
-        return expand_includes(manuscript.parts, self.path.name, open_file, reveal=reveal)
+        return expand_includes(parts, self.path.name, open_file, reveal=reveal)

@@ -47,7 +47,8 @@ def play_round(
     triggers: bool = False,
 ) -> Outcome:
     """Samples from every source in turn. The file is written once, at the end, or not at all."""
-    start = starting_point(session, page, triggers=triggers) if mode is Mode.NEXT else page
+    start = session.understood(page, triggers=triggers)
+    start = settled(start) if mode is Mode.NEXT else start
     counts = [session.configuration.outline(start.layer, s).candidates for s in session.sources]
     first = 1 + max((option.number for option in page.options if mode is Mode.MORE), default=0)
     numbers = list(range(first, first + sum(counts)))

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from reaiterator.errors import InputError
 from reaiterator.manuscript.parse import parse
+from reaiterator.rounds import choosing
 from reaiterator.rounds.delivery import block_step, options_for
 from reaiterator.rounds.notebook import Notebook, Step
 from reaiterator.rounds.session import Session
 from reaiterator.store.delta import shared_ends
 from reaiterator.store.document import Document
-from reaiterator.store.files import MissingFileError
+from reaiterator.store.files import MissingFileError, read_bytes
 from reaiterator.store.history import History, State
 
 
@@ -77,19 +78,26 @@ def restore_state(notebook: Notebook, state: State) -> None:
     except MissingFileError:
         _go(notebook, None, state, data, [])
         return
+    except InputError:
+        seen = Document(read_bytes(notebook.path), "")  # No longer text, but recorded all the same.
     restored = State("restore", f"of {state.id}", state.offers, parent=state.id)
     notebook.commit(seen, [Step(Document(data, ""), restored)])
 
 
 def restore_rounds(session: Session, numbers: Sequence[int]) -> None:
     """Offers earlier candidates again, at the end of the text as it is now."""
-    page = session.page()
-    rounds = [each for number in numbers if (each := session.notebook.history.round(number))]
-    base = page.with_text(page.manuscript.base)
+    notebook, seen = session.notebook, session.page()
+    page, head = session.understood(seen), notebook.history.head
+    rounds = [each for number in numbers if (each := notebook.history.round(number))]
+    # A round of one candidate also looks like a pick, but is none until the writer touches it.
+    picks = choosing.pending(page) if head and head.kind == "edit" else ()
+    dropped, base = choosing.edited_but_dropped(notebook, page, picks), choosing.picked(page, picks)
     if not (options := options_for(session, base, rounds)):
         raise InputError("That round has no text to bring back.")
     state = State("restore", "of " + " ".join(f"r{number}" for number in numbers), tuple(numbers))
-    session.notebook.commit(page.document, [block_step(base, options, state)])
+    steps = [choosing.pick_step(notebook, page, base, picks)] if picks else []
+    notebook.commit(seen.document, [*steps, block_step(base, options, state)])
+    choosing.report_dropped(notebook, dropped)
 
 
 def _go(
@@ -129,6 +137,16 @@ def _reverted(seen: Document, after: str, before: str) -> Document | None:
         changed = lead + after[prefix:end] + trail
         if (lead or trail or len(changed) > 20) and seen.text.count(changed) == 1:
             original = lead + before[prefix : len(before) - suffix] + trail
-            if seen.storable(original) == original:
-                return seen.with_text(seen.text.replace(changed, original))
+            text = seen.text.replace(changed, original)
+            if seen.storable(original) == original and _is_sound(text):
+                return seen.with_text(text)
     return None
+
+
+def _is_sound(text: str) -> bool:
+    """Words typed straight after a pick would land on the end line of its block."""
+    try:
+        parse(text)
+    except InputError:
+        return False
+    return True

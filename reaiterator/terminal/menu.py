@@ -82,10 +82,10 @@ class Menu:
         if key in ("u", "U", "h"):
             return self._travel(key)
         page = self._session.page()  # It may have been saved again since it was shown.
+        if not page.options:
+            return Next.ROUND if key == "r" else None
         if key == "r":
             return Next.AGAIN if may_drop(self._session, page, ()) else None
-        if not page.options:
-            return None
         if key == "v":
             self._show(page, (), whole=True)
         elif key == "m":

@@ -77,7 +77,7 @@ class Watch:
         session = self._session
         self._ahead.pause()
         start = starting_point(session, page, triggers=True)
-        question = (start.manuscript.visible, [(each.name, each.value) for each in start.layer])
+        question = (start.turns(), [(each.name, each.value) for each in start.layer])
         outcome = None
         delivered: Delivered | None
         if self._unseen and self._unseen.question == question:

@@ -9,6 +9,7 @@ set cpoptions&vim
 let s:separator = '^[ \t*]*[~*]\~\~v\~\~\~'
 let s:end = '^\s*\~\~\~\^\~\~\~'
 let s:quit = '\\\@1<!;;;---'
+let s:marker = '\%(^;;;[#@!]\)\@!\\\@1<!;;;'
 let s:mappings = {
       \ 'keep': '<LocalLeader>k', 'again': '<LocalLeader>a', 'continue': '<LocalLeader>c',
       \ 'next': ']v', 'previous': '[v'}
@@ -68,10 +69,10 @@ function! reaiterator#again() abort
   for l:line in l:separators
     call setline(l:line, substitute(substitute(getline(l:line), '\*', '', 'g'), '\~*v', '\~\~\~v', ''))
   endfor
-  " A lone candidate would count as picked.
+  " A lone candidate would count as picked. Two are undecided, and any edits in them are noticed.
   let l:end = len(l:separators) == 1 ? match(getline(1, '$'), s:end, l:separators[0]) : -1
   if l:end > 0
-    silent execute l:separators[0] . ',' . l:end . 'delete _'
+    call append(l:end, getline(l:separators[0], l:end))
   endif
   call append(0, ';;;!')
   call s:request()
@@ -83,7 +84,7 @@ function! reaiterator#continue() abort
   let l:split = col('.') - 1 + len(matchstr(l:text, '.', col('.') - 1))
   let [l:head, l:tail] = [strpart(l:text, 0, l:split), strpart(l:text, l:split)]
   if s:candidate() && s:candidate() < line('.')
-    let l:stop = search(s:separator . '\|' . s:end, 'nW')
+    let l:stop = search(s:separator . '\|' . s:end . '\|^.*' . s:marker, 'nW')
     let l:last = l:stop ? l:stop - 1 : line('.')
     call setline('.', l:head)
     if l:last > line('.')
@@ -91,7 +92,7 @@ function! reaiterator#continue() abort
     endif
     return reaiterator#keep()
   endif
-  if search(s:separator, 'cnW', s:last_line()) || s:candidate()
+  if search(s:separator . '\|' . s:end, 'cnW', s:last_line()) || s:candidate()
     return s:warn('Keep or delete the candidates first.')
   endif
   if (line('.') < line('$') || l:tail !=# '') && l:tail !~# '^;;;---'
@@ -119,11 +120,13 @@ function! s:without_quit(text) abort
   return substitute(l:text, s:quit, l:text ==# ';;;---' ? ';;;' : '', 'g')
 endfunction
 
-" The separator line of the candidate under the cursor, or 0.
+" The separator line of the candidate under the cursor, or 0. A marker in between may have ended a
+" skip in which that separator was only parked.
 function! s:candidate() abort
   let l:line = getline('.') =~# s:separator . '\|' . s:end ? line('.')
         \ : search(s:separator . '\|' . s:end, 'bnW')
-  return getline(l:line) =~# s:separator ? l:line : 0
+  let l:marked = match(getline(l:line + 1, '.'), s:marker) >= 0
+  return getline(l:line) =~# s:separator && !l:marked ? l:line : 0
 endfunction
 
 " The line of the first quit marker, or else the last.
