@@ -92,6 +92,9 @@ def test_end_of_text(engine):
     notice = "This material may not be published, broadcast, rewritten or redistributed."
     (candidate,) = engine.round(f"Copyright 2012. All rights reserved. {notice}", GREEDY).candidates
     assert (candidate.text, candidate.finish) == ("", "eos")
+    if "ignore_eos" in engine.prompter("x").loaded().honours:
+        (text,) = engine.texts(f"Copyright 2012. {notice}", f"{GREEDY} ignore_eos=on stop=ZZZ")
+        assert text and "<|endoftext|>" not in text
 
 
 def test_a_stop_string_across_tokens(engine):

@@ -163,6 +163,8 @@ def test_a_manuscript_reads_nothing_outside_its_folder(desk, line):
         "{{ messages.__class__.__mro__[1].__subclasses__() }}",
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
         "{{ 'a' * 99999999999 }}",
+        "{{ 'a' | center(9999999999) }}",
+        "{{ 1 | round(100000000, 'ceil') }}",
         "{% include 'story.txt' %}",
     ],
 )
@@ -170,3 +172,21 @@ def test_a_template_is_confined(desk, template):
     (desk.folder / "t.jinja").write_text(template)
     desk.text = ";;;@set chat_template=t.jinja\n;;;@user\nHi\n"
     assert "template failed" in desk.refuses("show", "story.txt", *desk.scripted)
+
+
+def test_a_pick_answers_a_user_turn_that_an_include_opened(desk):
+    (desk.folder / "setup.txt").write_text(";;;@user\nQuestion:\n")
+    desk.text = ";;;@set chat_template=chatml\n;;;@include setup.txt\nName a tavern.\n"
+    desk.generate()
+    desk.do("pick", 1)
+    assert desk.text.endswith("Name a tavern.\n;;;@assistant\n seed 1.\n")
+
+
+def test_a_pinned_chat_still_alternates_when_it_is_trimmed(desk):
+    turns = ";;;@assistant\nan answer\n;;;@user\na question\n" * 30
+    desk.text = f";;;@set chat_template=chatml overflow=trim\n;;;@user\nPremise\n;;;@pin\n{turns}"
+    sent = desk.do("show", *desk.scripted, "-x", 40).stdout
+    roles = [turn.split()[0] for turn in sent.split("<|im_start|>")[1:]]
+    assert "Premise" in sent
+    assert len(roles) < 20
+    assert roles == ["user", "assistant"] * (len(roles) // 2)

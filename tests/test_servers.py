@@ -141,13 +141,16 @@ def test_a_known_server_lends_its_tokenizer_and_window(desk, server, owner, path
     assert field in server.bodies()[0]
 
 
-def test_ollama_is_used_raw_and_a_stream_that_just_ends_is_an_error(desk, server):
-    server.answers["/v1/models"] = [(200, {"data": [{"id": "m", "owned_by": "library"}]})]
+@pytest.mark.parametrize(("name", "owner"), [("m:latest", "library"), ("hf.co/me/m:Q4", "me")])
+def test_ollama_is_used_raw_and_a_stream_that_just_ends_is_an_error(desk, server, name, owner):
+    desk.text = "<s>[INST] Hello\n"
+    server.answers["/v1/models"] = [(200, {"data": [{"id": name, "owned_by": owner}]})]
     assert "-b ollama" in desk.refuses("generate", "story.txt", *server.flags)
     server.answers["/api/show"] = [(200, {})]
     server.answers["/api/generate"] = [(200, '{"response": " a\u2028b", "done": false}\n')]
     desk.do("generate", *server.flags, "-b", "ollama", "-m", "m", code=1)
     assert " a\u2028b" in desk.text
+    assert server.requests[-1][1]["prompt"] == "[INST] Hello"  # It adds the BOS itself.
     assert (
         server.requests[-1][1].items() >= {"raw": True, "truncate": False, "shift": False}.items()
     )

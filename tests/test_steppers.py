@@ -15,7 +15,7 @@ from reaiterator.decoding.slots import Slots
 from reaiterator.generation.models import Model
 from reaiterator.generation.registry import choose, discover
 from reaiterator.generation.stepping import CancelledError
-from reaiterator.plugin import InputError, Prompt, Reading, Request, Settings
+from reaiterator.plugin import Feed, InputError, Prompt, Reading, Request, Settings
 from reaiterator_backends.hf.transformers_stepper import TransformersStepper
 from reaiterator_backends.hf.vocabulary import load_vocabulary
 from reaiterator_backends.llama.stepper import LlamaStepper
@@ -28,6 +28,9 @@ ATTENTION = TINY | {"num_attention_heads": 4, "num_key_value_heads": 2, "interme
 CONFIGS = {
     "llama": lambda: transformers.LlamaConfig(**ATTENTION),
     "sliding": lambda: transformers.MistralConfig(**ATTENTION, sliding_window=8),
+    "layered": lambda: transformers.Gemma3TextConfig(
+        **ATTENTION, head_dim=8, layer_types=["sliding_attention", "full_attention"]
+    ),
     "gpt2": lambda: transformers.GPT2Config(vocab_size=49152, n_embd=32, n_layer=2, n_head=2),
     "recurrent": lambda: transformers.MambaConfig(**TINY),
 }
@@ -263,3 +266,18 @@ def test_choosing_a_gguf_from_a_repository(quant, chosen, host, monkeypatch, tmp
     else:
         with pytest.raises(InputError, match=r"It has: .*Q4_K_M"):
             Model(f"some/repo{quant}", host).gguf()
+
+
+@pytest.mark.parametrize("kind", ["llama", "layered"])
+def test_transformers_gets_the_models_own_rope(kind, tiny, host):
+    folder = tiny(kind)
+    loaded = TransformersStepper(Settings(model=folder), host)._model.config
+    assert loaded.rope_parameters == transformers.AutoConfig.from_pretrained(folder).rope_parameters
+
+
+def test_layers_offloaded_to_disk_are_still_found(tiny, host, tmp_path):
+    on_cpu = ("model.embed_tokens", "model.norm", "model.rotary_emb", "lm_head")
+    places = dict.fromkeys(on_cpu, "cpu") | {"model.layers": "disk"}
+    options = (f"device_map={json.dumps(places)}", f"offload_folder={tmp_path}/offload")
+    stepper = TransformersStepper(Settings(model=tiny("llama"), engine_option=options), host)
+    assert np.isfinite(stepper.feed([Feed(0, 0, [5, 6])], 1, Event())).all()

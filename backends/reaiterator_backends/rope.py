@@ -8,13 +8,16 @@ from reaiterator.generation.settings import Settings
 
 def rope_of(config: dict[str, Any]) -> dict[str, Any]:
     """`rope_parameters` in transformers 5; before that, `rope_theta` and `rope_scaling`."""
-    rope = {"rope_theta": config.get("rope_theta", 10_000.0), **(config.get("rope_scaling") or {})}
+    theta = config.get("rope_theta") or config.get("rotary_emb_base") or 10_000.0
+    rope = {"rope_theta": theta, **(config.get("rope_scaling") or {})}
     rope |= config.get("rope_parameters") or {}
     return {"rope_type": rope.pop("type", "default"), **rope}
 
 
 def rope_wanted(config: dict[str, Any], settings: Settings) -> dict[str, Any]:
     rope = rope_of(config)
+    if any(isinstance(value, dict) for value in rope.values()):
+        raise InputError("This model's layers differ in RoPE, so no one setting can apply to it.")
     if settings.rope_base:
         rope["rope_theta"] = settings.rope_base
     if settings.rope_scale != 1:

@@ -95,6 +95,8 @@ class VllmBackend(Backend):
 
         settings = request.settings_for(index)
         bias = bias_by_id(settings, self._vocabulary.spelling, len(self._vocabulary.pieces))
+        if settings.ignore_eos and settings.stop and not settings.constrained:
+            bias |= dict.fromkeys(self._vocabulary.ends, -100.0)
         fields = vllm_fields(settings, request.seeds[index], bias)
         if settings.constrained:
             fields["structured_outputs"] = StructuredOutputsParams(**fields["structured_outputs"])

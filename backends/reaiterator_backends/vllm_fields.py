@@ -26,9 +26,10 @@ def vllm_fields(settings: Settings, seed: int, bias: Mapping[int, float]) -> dic
         "spaces_between_special_tokens": False,
     }
     if settings.ignore_eos and not settings.constrained:
-        # Its own `ignore_eos` writes the token into the text; this never samples it.
+        # `min_tokens` never samples the token, but also turns stop strings off. Its own
+        # `ignore_eos` samples the token, which must then stay out of the text.
         fields["min_tokens"] = 0 if settings.stop else settings.n_tokens
-        fields["ignore_eos"] = bool(settings.stop)
+        fields["ignore_eos"] = fields["skip_special_tokens"] = bool(settings.stop)
     if bias:
         fields["logit_bias"] = {token: max(-100.0, amount) for token, amount in bias.items()}
     if settings.constrained:

@@ -97,18 +97,9 @@ class Driver(Backend):
     def _load(self, known: Ids, width: int, growth: int, cancelled: Event) -> Iterator[int]:
         """Gets `known` into slot 0, yielding how far it is: first from the caches, then as read."""
         on_disk, path, length = self._disk.best(known) if self._disk else (0, None, 0)
-        if on_disk < self._slots.cached(known) + WORTH_KEEPING:
-            path, length = None, 0
-        while True:
-            try:
-                done = self._slots.start(known, width, max(length, len(known) + width * growth))
-                break
-            except OutOfMemoryError:
-                if width == 1:
-                    raise
-                width //= 2
-        self._width = width
-        if self._disk and path:
+        done = self._start(known, width, growth)
+        if self._disk and path and on_disk >= done + WORTH_KEEPING:
+            done = self._start(known, self._width, growth, at_least=length)
             entry = self._disk.load(path)
             done = self._slots.adopt(*entry, known) if entry else done
             on_disk = done if entry else 0
@@ -116,6 +107,18 @@ class Driver(Backend):
         yield from self._slots.read(known, cancelled)
         if self._disk and len(known) - on_disk >= WORTH_KEEPING:
             self._disk.save(known, self._stepper.dump(0))
+
+    def _start(self, known: Ids, width: int, growth: int, at_least: int = 0) -> int:
+        """Makes room for as many of `width` candidates as fit. Returns how much is cached."""
+        self._width = width
+        while True:
+            try:
+                room = max(at_least, len(known) + self._width * growth)
+                return self._slots.start(known, self._width, room)
+            except OutOfMemoryError:
+                if self._width == 1:
+                    raise
+                self._width //= 2
 
     def _logits(self, sequences: Sequence[Ids], cancelled: Event) -> list[Logits]:
         """In as few batches as memory allows."""

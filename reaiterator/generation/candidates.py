@@ -42,7 +42,7 @@ def extended(candidate: Candidate, chunk: Chunk, settings: Settings) -> Candidat
     note = chunk.note
     if chunk.finish == "length" and settings.constrained:
         note = "cut short"
-    elif chunk.finish == "length":
+    elif chunk.finish == "length" and not settings.beams:  # Beams may differ only in a last word.
         text = trimmed(text, settings.trim)
     return replace(
         candidate,

@@ -1,13 +1,7 @@
 """Renders chat turns with a Jinja template. What the turns say is only ever data."""
 
-import json
-import sys
-import time
+import re
 from collections.abc import Sequence
-from datetime import datetime
-from functools import lru_cache
-from types import FrameType
-from typing import Any, NoReturn
 
 from reaiterator.errors import InputError
 from reaiterator.generation.contract import ModelInfo, Prompt
@@ -31,16 +25,15 @@ BUILT_IN = {
 }
 _BUILT_IN_ENDS = {"chatml": "<|im_end|>", "llama3": "<|eot_id|>", "alpaca": "\n\n### Instruction:"}
 # For servers, which do not list their control tokens.
-_COMMON_CONTROLS = ("<s>", "</s>", "<|endoftext|>", "<|im_start|>", "<|im_end|>", "<|eot_id|>")
+_LIKELY_CONTROL = re.compile(r"<[|｜][^\s|｜<>]+[|｜]>|<(?:/?s|bos|eos|(?:start|end)_of_turn)>")
 _STAND_IN = "\U0010fffd"
-_SECONDS = 2
 
 Message = tuple[str, str]
 
 
 def render_chat(turns: Sequence[Message], template: str, model: ModelInfo) -> Prompt:
     """A last assistant turn is a prefill: it follows the generation prompt exactly as written."""
-    controls = any_of((*(model.controls or _COMMON_CONTROLS), _STAND_IN))
+    controls = re.compile(f"{_controls(model).pattern}|{_STAND_IN}")
     prefill = turns[-1][1] if turns[-1][0] == "assistant" else None
     closed = turns if prefill is None else turns[:-1]
     # Control tokens inside a turn go through the template as numbered stand-ins, so that they can
@@ -48,7 +41,7 @@ def render_chat(turns: Sequence[Message], template: str, model: ModelInfo) -> Pr
     spelled: list[str] = []
 
     def masked(text: str) -> str:
-        def stand_in(match: Any) -> str:
+        def stand_in(match: re.Match[str]) -> str:
             spelled.append(match[0])
             return f"{_STAND_IN}{len(spelled) - 1}{_STAND_IN}"
 
@@ -72,7 +65,7 @@ def end_of_turn(template: str, model: ModelInfo) -> tuple[str, ...]:
         return (_BUILT_IN_ENDS[template],)
     rendered = _render([("user", "a"), ("assistant", _STAND_IN), ("user", "b")], template, model)
     after = rendered.partition(_STAND_IN)[2].lstrip()
-    control = any_of(model.controls or _COMMON_CONTROLS).match(after)
+    control = _controls(model).match(after)
     return (control[0],) if control else ()
 
 
@@ -83,56 +76,19 @@ def _render(messages: Sequence[Message], template: str, model: ModelInfo) -> str
             f"{model.name} has no chat template. Use an instruct model, or set chat_template to "
             f"{', '.join(BUILT_IN)} or a file."
         )
-    deadline = time.monotonic() + _SECONDS
+    from reaiterator.generation.template_runner import render
 
-    def watch(frame: FrameType, event: str, argument: object) -> Any:
-        # A template is a program, and may come with a stranger's manuscript or model.
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"it ran for over {_SECONDS} seconds")
-        return watch if frame.f_code.co_filename == "<template>" else None
-
-    tracer = sys.gettrace()
+    variables = {
+        "messages": [{"role": role, "content": text} for role, text in messages],
+        "add_generation_prompt": True,
+        "bos_token": model.bos,
+        "eos_token": model.eos,
+    }
     try:
-        compiled = _compile(source)
-        sys.settrace(watch)
-        return str(
-            compiled.render(
-                messages=[{"role": role, "content": text} for role, text in messages],
-                add_generation_prompt=True,
-                bos_token=model.bos,
-                eos_token=model.eos,
-            )
-        )
-    except Exception as error:
+        return render(source, variables)
+    except ValueError as error:
         raise InputError(f"The chat template failed: {error}") from error
-    finally:
-        sys.settrace(tracer)
 
 
-@lru_cache(maxsize=4)
-def _compile(source: str) -> Any:
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-    class Sandbox(ImmutableSandboxedEnvironment):
-        intercepted_binops = frozenset(("*", "**"))
-
-        def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-            sizes = [len(side) if hasattr(side, "__len__") else abs(side) for side in (left, right)]
-            if operator == "**" or sizes[0] * sizes[1] > 1_000_000:
-                refuse("it builds a value that is too large")
-            return left * right
-
-    def refuse(message: str) -> NoReturn:
-        raise ValueError(message)
-
-    sandbox = Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
-    sandbox.globals.update(
-        raise_exception=refuse, strftime_now=lambda f: datetime.now().strftime(f)
-    )
-    sandbox.filters["tojson"] = lambda value, **how: json.dumps(value, ensure_ascii=False, **how)
-    # transformers' {% generation %} tags only mark spans for training.
-    for tag in ("generation", "endgeneration"):
-        for left, right in ((a, b) for a in ("{%", "{%-") for b in ("%}", "-%}")):
-            stand_in = "if true" if tag == "generation" else "endif"
-            source = source.replace(f"{left} {tag} {right}", f"{left} {stand_in} {right}")
-    return sandbox.from_string(source)
+def _controls(model: ModelInfo) -> re.Pattern[str]:
+    return any_of(model.controls) if model.controls else _LIKELY_CONTROL

@@ -28,6 +28,8 @@ class ExllamaStepper(RowStepper):
         with staged(model, settings, pad_token_id=0) as folder:
             config = ExLlamaConfig(str(folder / "config.json"))
             config.model_path = str(require_gptq(model, folder))
+            if config.model_path.endswith(".json"):
+                raise InputError(f"{model.name} is in shards, which exllama cannot load.")
             config.max_seq_len = window_of(model.config, settings, _DEFAULT_WINDOW)
             config.rotary_embedding_base = rope["rope_theta"]  # It reads neither from the file.
             config.compress_pos_emb = rope.get("factor", 1.0)

@@ -20,7 +20,7 @@ class AutoGptqStepper(TorchStepper):
         with staged(model, settings) as folder:
             loaded = AutoGPTQForCausalLM.from_quantized(
                 str(folder),
-                model_basename=require_gptq(model, folder).stem,
+                model_basename=require_gptq(model, folder).name.rpartition(".safetensors")[0],
                 trust_remote_code=settings.trust_remote_code,
                 # Its fused layers predate the cache classes of the transformers that it runs on.
                 inject_fused_attention=False,

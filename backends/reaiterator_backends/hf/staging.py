@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from reaiterator.generation.models import Model, read_json
 from reaiterator.plugin import InputError, Settings
@@ -13,16 +14,18 @@ from reaiterator_backends.rope import rope_wanted
 
 @contextmanager
 def staged(model: Model, settings: Settings, **defaults: object) -> Iterator[Path]:
-    """RoPE is spelled the old way, which every engine reads; the older ones ignore the new.
+    """RoPE is also spelled the old way, since the older engines ignore the new.
 
     If the model was named by one `.safetensors` file, the folder shows no other.
     """
     folder = model.folder()
-    config = defaults | read_json(folder / "config.json")
-    if config.get("rope_parameters") or settings.rope_base or settings.rope_scale != 1:
+    config: dict[str, Any] = defaults | read_json(folder / "config.json")
+    new_style = "rope_theta" in (config.get("rope_parameters") or {})
+    if new_style or settings.rope_base or settings.rope_scale != 1:
         rope = rope_wanted(config, settings)
-        config.pop("rope_parameters", None)
-        config["rope_theta"] = rope.pop("rope_theta")
+        if new_style:
+            config["rope_parameters"] = dict(rope)
+        config["rope_theta"] = config["rotary_emb_base"] = rope.pop("rope_theta")
         kind = rope.pop("rope_type")
         config["rope_scaling"] = None if kind == "default" else {"type": kind, **rope}
     with tempfile.TemporaryDirectory(prefix="reaiterator-") as name:
@@ -55,8 +58,11 @@ def check_weights(folder: Path) -> list[str]:
 
 
 def require_gptq(model: Model, folder: Path) -> Path:
-    """The one weights file. Given plain weights, the GPTQ engines only warn, and write nonsense."""
-    files = sorted(folder.glob("*.safetensors"))
+    """The one weights file, or the index of its shards.
+
+    Given plain weights, the GPTQ engines only warn, and write nonsense.
+    """
+    files = sorted(folder.glob("*.safetensors.index.json")) or sorted(folder.glob("*.safetensors"))
     if not any(name.endswith(".qweight") for name in check_weights(folder)):
         raise InputError(f"{model.name} has no GPTQ weights. Try -b transformers.")
     if len(files) > 1:

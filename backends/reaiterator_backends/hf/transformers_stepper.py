@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import AutoConfig, AutoModelForCausalLM, BitsAndBytesConfig
 
 from reaiterator.generation.models import Model
 from reaiterator.plugin import InputError, Settings
@@ -34,9 +34,13 @@ class TransformersStepper(TorchStepper):
         options |= engine_options(settings, _OPTIONS)
         with staged(model, settings) as folder:
             check_weights(folder)
+            trust = settings.trust_remote_code
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=trust)
             if model.weights_file:
                 (folder / model.weights_file.name).rename(folder / "model.safetensors")
-            loaded = AutoModelForCausalLM.from_pretrained(folder, **options)
+            # Layers offloaded to disk are read from their files long after the stage is gone.
+            source = folder if model.weights_file else model.folder()
+            loaded = AutoModelForCausalLM.from_pretrained(source, config=config, **options)
         if settings.lora:
             from peft import PeftModel
 

@@ -12,6 +12,7 @@ from reaiterator.generation.grammar import is_gbnf
 from reaiterator.plugin import InputError, ModelInfo, Prompt, Settings
 from reaiterator_backends.catalog import LLAMA_SERVER_SAMPLING, VLLM_SAMPLING
 from reaiterator_backends.servers.connection import Connection
+from reaiterator_backends.servers.text import without_bos
 from reaiterator_backends.vllm_fields import vllm_fields
 
 _BASIC = frozenset({"stop", "batch", "heal", "temperature", "top_p"})
@@ -35,6 +36,8 @@ class Dialect:
         raise NotImplementedError
 
     def encode(self, prompt: Prompt) -> list[int]:
+        if not self.takes_ids:
+            return self.tokenize(without_bos(prompt.text), bos=True)
         ids = self.tokenize(prompt.text, bos=prompt.add_bos)
         if prompt.add_bos and len(ids) > 1 and ids[0] == ids[1]:
             return self.tokenize(prompt.text, bos=False)  # The text may bring its own BOS.

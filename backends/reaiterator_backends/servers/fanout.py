@@ -11,11 +11,6 @@ from reaiterator.plugin import Chunk, EngineError, Reading, Stream
 Events = AsyncGenerator[Chunk | Reading, None]
 
 
-def estimate(text: str) -> int:
-    """For servers with no tokenizer. English runs at about 4 bytes a token, CJK at about 3."""
-    return -(-len(text.encode()) * 2 // 7)
-
-
 async def _together_or_apart(
     group: Sequence[int], run: Callable[[Sequence[int]], Events]
 ) -> Events:

@@ -21,7 +21,8 @@ from reaiterator.plugin import (
     Stream,
 )
 from reaiterator_backends.servers.connection import Connection
-from reaiterator_backends.servers.fanout import Events, estimate, fan_out
+from reaiterator_backends.servers.fanout import Events, fan_out
+from reaiterator_backends.servers.text import estimate, without_bos
 from reaiterator_backends.spacing import TrailingSpace
 
 _CONTEXT_STEP = 2048
@@ -83,7 +84,7 @@ class OllamaBackend(Backend):
         }
         return {
             "model": self.info.name,
-            "prompt": prompt.text,
+            "prompt": without_bos(prompt.text),
             "raw": True,
             "truncate": False,
             "shift": False,

@@ -1,6 +1,7 @@
 """Raw completions from any server that speaks /v1/completions."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Event
@@ -24,7 +25,8 @@ from reaiterator.plugin import (
 from reaiterator_backends.catalog import OPENAI
 from reaiterator_backends.servers.connection import Connection, RefusedError
 from reaiterator_backends.servers.dialects import BY_OWNER, Dialect
-from reaiterator_backends.servers.fanout import Events, estimate, fan_out
+from reaiterator_backends.servers.fanout import Events, fan_out
+from reaiterator_backends.servers.text import estimate, without_bos
 from reaiterator_backends.spacing import TrailingSpace
 
 
@@ -57,7 +59,8 @@ class OpenAiBackend(Backend):
 
         async def run(group: Sequence[int]) -> Events:
             body = dialect.fields(request.settings_for(group[0]), request.seeds[group[0]], bias)
-            body |= {"model": self.info.name, "prompt": ids or space.prompt.text, "stream": True}
+            prompt = ids or without_bos(space.prompt.text)
+            body |= {"model": self.info.name, "prompt": prompt, "stream": True}
             answer = _Answer(group, settings, size, self.info.exact_counts)
             async with self._connection.open(
                 "/v1/completions", body | {"n": len(group)}
@@ -169,7 +172,9 @@ def _recognise(connection: Connection, model: str) -> Dialect:
     except (LookupError, TypeError):
         entries = []
     owner = str(entries[0].get("owned_by", "")).lower() if entries else ""
-    if owner == "library":
+    # Ollama names a model [namespace/]name:tag, and gives the namespace as its owner.
+    tagged = rf"(^|/){re.escape(owner)}/[^/]+:[^/]+$"
+    if owner == "library" or (owner and re.search(tagged, str(entries[0].get("id")).lower())):
         raise InputError("This is Ollama, whose /v1 wraps text in a chat template. Use -b ollama.")
     if not model and len(entries) > 1 and owner not in ("tabbyapi", "vllm"):
         names = ", ".join(entry["id"] for entry in entries[:8])
