@@ -11,9 +11,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-COLUMNS, ROWS = 80, 19
+COLUMNS, ROWS = 80, 22
 PICTURE = Path(__file__).parents[1] / "docs/round.svg"
-COMMAND = [Path(sys.executable).with_name("reaiterator"), "story.txt", "-t", "32", "--seed", "1"]
+COMMAND = [Path(sys.executable).with_name("reaiterator"), "story.txt", "-t", "24", "--seed", "1"]
 # Rich's own template fetches a font from the web.
 SVG = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>
@@ -37,16 +37,17 @@ def capture(folder: str) -> str:
         return subprocess.check_output(command, env=env, text=True)
 
     def showing(text: str) -> str:
-        while text not in tmux("capture-pane", "-p"):
+        for _ in range(120):
+            if text in tmux("capture-pane", "-p"):
+                return tmux("capture-pane", "-p", "-e")
             time.sleep(0.5)
-        return tmux("capture-pane", "-p", "-e")
+        sys.exit(f"The screen never showed {text}:\n{tmux('capture-pane', '-p')}")
 
     tmux("new-session", "-d", "-x", COLUMNS, "-y", ROWS, "-c", folder, *COMMAND)
     try:
         showing('"story.txt"')
         tmux("send-keys", "ZZ")
         showing("~~~v~~~ 1")
-        tmux("send-keys", "4G", "z", "Enter")
         time.sleep(0.5)
         return showing("~~~^~~~")
     finally:
