@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -18,6 +19,11 @@ os.environ.setdefault(
 )
 for name in ("VISUAL", "EDITOR", "NO_COLOR", "TMUX", "COLUMNS", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(name, None)
+# A run in the background ignores these, and so would the programs that tests send them to.
+# Unlike ignoring, a handler is not inherited.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session", autouse=True)

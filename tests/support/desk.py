@@ -27,6 +27,13 @@ def is_running(pid):
     return bool(state.strip()) and not state.strip().startswith(b"Z")
 
 
+class Process(subprocess.Popen):
+    def __exit__(self, failure, *rest):
+        if failure:
+            self.kill()  # Or a failed test would wait for it forever.
+        return super().__exit__(failure, *rest)
+
+
 class Desk:
     def __init__(self, folder):
         self.folder = folder / "desk"
@@ -58,7 +65,7 @@ class Desk:
         return [event for event in map(json.loads, lines) if event["event"] == kind]
 
     def start(self, *arguments, env=None, program=(COMMAND,)):
-        return subprocess.Popen(
+        return Process(
             [*program, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | (env or {}),
