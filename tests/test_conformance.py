@@ -181,7 +181,7 @@ def test_inspecting_matches_transformers(engine):
     ("setting", "pattern"),
     [
         ("choice=oak choice='old elm'", "oak|old elm"),
-        (r"regex='\d{3}-x'", r"\d{3}-x"),
+        ("regex='[0-9]{3}-x'", r"\d{3}-x"),
         ("""grammar='root ::= "a" [0-9] "!"'""", r"a\d!"),
         ("bias=piano:100 repetition_penalty=1 n_tokens=2", "( ?piano){2}"),
     ],
