@@ -126,12 +126,19 @@ def test_it_asks_before_dropping_an_edited_candidate(desk, menu):
     assert "my own words" in desk.text
 
 
-def test_a_digit_picks_while_candidates_stream_and_ctrl_c_keeps_them(desk, loop):
+@pytest.fixture
+def mid_round(desk, loop):
+    """The loop's terminal, with candidates that have arrived but not finished."""
     desk.script(hold=True)
     screen = loop()
     screen.see("Mara opened")
     screen.type("ZZ")
     screen.see("seed 4.")
+    return screen
+
+
+def test_a_digit_picks_while_candidates_stream_and_ctrl_c_keeps_them(desk, mid_round):
+    screen = mid_round
     screen.type("3")
     screen.see("seed 8.")
     screen.press("C-c")
@@ -140,24 +147,16 @@ def test_a_digit_picks_while_candidates_stream_and_ctrl_c_keeps_them(desk, loop)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_the_terminal_usable(desk, loop, number):
-    desk.script(hold=True)
-    screen = loop()
-    screen.see("Mara opened")
-    screen.type("ZZ")
-    screen.see("seed 4.")
+def test_a_signal_leaves_the_terminal_usable(desk, mid_round, number):
+    screen = mid_round
     os.kill(int((desk.folder / ".reaiterator/story.txt.lock").read_text()), number)
     screen.see("exit 130")
     assert screen.is_sane()
     assert "seed 4." in desk.text
 
 
-def test_closing_the_terminal_in_mid_round_keeps_the_candidates(desk, loop):
-    desk.script(hold=True)
-    screen = loop()
-    screen.see("Mara opened")
-    screen.type("ZZ")
-    screen.see("seed 4.")
+def test_closing_the_terminal_in_mid_round_keeps_the_candidates(desk, mid_round):
+    screen = mid_round
     screen.close()
     until(lambda: "seed 4." in desk.text)
     until(lambda: not is_running(desk.events("load")[0]["pid"]))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.manuscript.block import Option, spell_block
-from reaiterator.manuscript.parse import ROLES, UNSEEN_JOINT, Manuscript, Part, parse
+from reaiterator.manuscript.parse import ROLES, UNSEEN_JOINT, Manuscript, Part, last_role_in, parse
 from reaiterator.manuscript.tokens import Kind, scan
 
 Expander = Callable[[Sequence[Part]], Sequence[Part]]
@@ -104,10 +104,9 @@ def without_triggers(text: str) -> str:
 
 def _role_after(head: str, expand: Expander = tuple) -> str | None:
     try:
-        parts = expand(parse(head).parts)
+        return last_role_in(expand(parse(head).parts))
     except ManuscriptError:
         return None
-    return next((part.kind for part in reversed(parts) if part.kind in ROLES), None)
 
 
 def _with_assistant_turn(manuscript: Manuscript, at: int) -> tuple[Manuscript, int]:

@@ -1,5 +1,6 @@
 """Reads a manuscript into the parts of its prompt, its settings and its block."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -48,10 +49,14 @@ class Manuscript:
 
     @property
     def last_role(self) -> str | None:
-        return next((part.kind for part in reversed(self.parts) if part.kind in ROLES), None)
+        return last_role_in(self.parts)
 
     def rewritten(self, text: str) -> "Manuscript":
         return parse(text, self.keep_final_newline)
+
+
+def last_role_in(parts: Sequence[Part]) -> str | None:
+    return next((part.kind for part in reversed(parts) if part.kind in ROLES), None)
 
 
 def parse(text: str, keep_final_newline: bool = False, *, reveal: bool = False) -> Manuscript:

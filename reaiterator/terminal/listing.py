@@ -6,7 +6,6 @@ from itertools import zip_longest
 from reaiterator.rounds.following import Result
 from reaiterator.terminal import screen
 
-EMPTY = "(nothing)"
 _NARROWEST_COLUMN = 24
 
 
@@ -15,7 +14,7 @@ def candidate_lines(tail: str, texts: Sequence[tuple[int, str]], rows: int | Non
     columns = screen.size()[0]
     ending = screen.wrap(screen.one_line(tail[-3 * columns :]), columns - 1)
     lines = [screen.styled(line, "dim") for line in _elided(ending, 2)]
-    wrapped = [screen.wrap(screen.one_line(text or EMPTY), columns - 3) for _, text in texts]
+    wrapped = [screen.wrap(screen.one_line(text or screen.EMPTY), columns - 3) for _, text in texts]
     share = max(map(len, wrapped), default=0)
     while rows and share > 1 and len(lines) + sum(min(share, len(each)) for each in wrapped) > rows:
         share -= 1
@@ -63,5 +62,5 @@ def _cells(result: Result) -> list[str]:
     if result.error:
         facts.append(screen.one_line(f"failed: {result.error}"))
     candidates = result.round.candidates if result.round else ()
-    texts = (f"{each.number}. {screen.one_line(each.text or EMPTY)}" for each in candidates)
+    texts = (f"{each.number}. {screen.one_line(each.text or screen.EMPTY)}" for each in candidates)
     return [screen.one_line(result.label), "\n".join(facts), *texts]

@@ -8,7 +8,6 @@ from reaiterator.rounds.notebook import Notebook
 from reaiterator.store.delta import shared_ends
 from reaiterator.store.history import History, State
 from reaiterator.terminal import screen
-from reaiterator.terminal.listing import EMPTY
 
 Entry = dict[str, Any]
 _DEEPEST = 8
@@ -93,7 +92,7 @@ def _lines(entry: Entry, grep: str | None) -> Iterator[str]:
         if not grep or _has(text, grep):
             start = max(0, text.casefold().find(grep.casefold()) - 20) if grep else 0
             mark = "*" if each["picked"] else " "
-            words = "…" * bool(start) + (text[start:].strip() or EMPTY)
+            words = "…" * bool(start) + (text[start:].strip() or screen.EMPTY)
             yield f"      {entry['id']} {mark}{each['number']} {words}"
 
 

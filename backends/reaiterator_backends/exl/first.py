@@ -36,7 +36,6 @@ class ExllamaStepper(RowStepper):
             config.auto_map = list(settings.gpu_split) or None
             set_attributes(config, engine_options(settings, switches(config)))
             config.calculate_rotary_embedding_base()
-            config.pad_token_id = 0
             self._model = ExLlama(config)
             _restore_padding_token(self._model)
         self._lora = None

@@ -13,13 +13,13 @@ from reaiterator_backends.rope import rope_wanted
 
 
 @contextmanager
-def staged(model: Model, settings: Settings, **defaults: object) -> Iterator[Path]:
+def staged(model: Model, settings: Settings, **overrides: object) -> Iterator[Path]:
     """RoPE is also spelled the old way, since the older engines ignore the new.
 
     If the model was named by one `.safetensors` file, the folder shows no other.
     """
     folder = model.folder()
-    config: dict[str, Any] = defaults | read_json(folder / "config.json")
+    config: dict[str, Any] = read_json(folder / "config.json") | overrides
     new_style = "rope_theta" in (config.get("rope_parameters") or {})
     if new_style or settings.rope_base or settings.rope_scale != 1:
         rope = rope_wanted(config, settings)
