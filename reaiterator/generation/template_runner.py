@@ -86,7 +86,9 @@ def _compiled(source: str) -> Any:
     sandbox = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
     )
-    sandbox.globals.update(raise_exception=refuse, strftime_now=datetime.now().strftime)
+    sandbox.globals.update(
+        raise_exception=refuse, strftime_now=lambda form: datetime.now().strftime(form)
+    )
     sandbox.filters["tojson"] = lambda value, **how: json.dumps(value, ensure_ascii=False, **how)
     # transformers' {% generation %} tags only mark spans for training.
     for tag, stand_in in (("generation", "if true"), ("endgeneration", "endif")):

@@ -16,16 +16,8 @@ _CONTEXT_OPTIONS = (
     *("rope_scaling_type", "yarn_ext_factor", "yarn_attn_factor", "yarn_beta_fast"),
     *("yarn_beta_slow", "yarn_orig_ctx"),
 )
-_CACHE_TYPES = {
-    "f32": 0,
-    "f16": 1,
-    "q4_0": 2,
-    "q4_1": 3,
-    "q5_0": 6,
-    "q5_1": 7,
-    "q8_0": 8,
-    "bf16": 30,
-}
+_BF16 = 30
+"""A cache type for which the bindings have no constant."""
 BATCH = 512
 
 
@@ -55,7 +47,8 @@ def context_parameters(settings: Settings) -> Any:
         parameters.rope_freq_scale = 1 / settings.rope_scale
     options = _options(settings, _CONTEXT_OPTIONS)
     for key in options.keys() & {"type_k", "type_v"}:
-        options[key] = _CACHE_TYPES.get(str(options[key]).lower(), options[key])
+        name = f"GGML_TYPE_{options[key]}".upper()
+        options[key] = _BF16 if name == "GGML_TYPE_BF16" else getattr(llama_cpp, name, options[key])
     # On a CPU, flash attention goes through the cache once for each candidate in the batch, which
     # undoes most of what batching gains. A quantised V cache cannot do without it.
     unasked = "auto" if uses_gpu(settings) or "type_v" in options else False
