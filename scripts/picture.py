@@ -11,9 +11,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-COLUMNS, ROWS = 80, 22
+COLUMNS, ROWS = 80, 28
 PICTURE = Path(__file__).parents[1] / "docs/round.svg"
-COMMAND = [Path(sys.executable).with_name("reaiterator"), "story.txt", "-t", "24", "--seed", "1"]
+COMMAND = [Path(sys.executable).with_name("reaiterator"), "story.txt", "-t", "32", "--seed", "1"]
 # Rich's own template fetches a font from the web.
 SVG = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>
@@ -45,7 +45,7 @@ def capture(folder: str) -> str:
 
     tmux("new-session", "-d", "-x", COLUMNS, "-y", ROWS, "-c", folder, *COMMAND)
     try:
-        showing('"story.txt"')
+        showing("clockmaker")
         tmux("send-keys", "ZZ")
         showing("~~~v~~~ 1")
         time.sleep(0.5)

@@ -23,8 +23,9 @@ _POOL_FOR_EACH = {"word": 3, "phrase": 4, "sentence": 3, "paragraph": 1.5}
 _MOST_IN_A_POOL = 32
 _ATTEMPTS = 3
 _SEED_STRIDE = 1_000_003
-_OWN_WEIGHT = 0.08
-"""Of a candidate's own log-probability, which keeps out the long and the strange."""
+_OWN_WEIGHT = 0.5
+"""Of how much likelier a candidate is than the pool's text of its length. Its bare log-probability
+would favour the shortest."""
 _SIZE_WEIGHT = 2.0
 
 
@@ -123,9 +124,11 @@ def _rank(
 ) -> Generator[Progress, None, list[Candidate]]:
     texts = [_spaced(request.prompt.text, each.text) for each in pool]
     after = _spaced(pool[0].text, gap.after)
+    drawn = [logprob for each in pool for _, logprob in each.logprobs]
+    usual = sum(drawn) / max(1, len(drawn))
     scores = []
     for each, score in zip(pool, ranker.score_after(request, texts, after, cancelled), strict=True):
-        score += _OWN_WEIGHT * sum(logprob for _, logprob in each.logprobs)
+        score += _OWN_WEIGHT * sum(logprob - usual for _, logprob in each.logprobs)
         if gap.own.strip():
             score -= _SIZE_WEIGHT * abs(math.log(len(each.text) / len(gap.own)))
         scores.append(score)

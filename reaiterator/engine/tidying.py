@@ -1,6 +1,7 @@
 """Makes what a model wrote for a gap into only the replacement, or rejects it."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 from reaiterator.contract.backend import Gap
@@ -24,7 +25,8 @@ def tidy(text: str, gap: Gap, *, finished: bool) -> str:
     if gap.asked_in_chat:
         text = _unwrap_reply(text, gap)
     text = _cut_to_size(_cut_at_copy(text, gap), gap, finished)
-    text = _match_quotes(_match_stops(text, gap), gap)
+    text = _match_stops(text, gap)
+    text = _match_single_quotes(text, gap) if _uses_single_quotes(gap) else _match_quotes(text, gap)
     is_new = _fold(text) and _fold(text) != _fold(gap.own) and text not in gap.shown
     if not is_new or _repeats_a_neighbour(text, gap) or _FRAME_WORDS.search(text):
         return ""
@@ -144,6 +146,23 @@ def _match_quotes(text: str, gap: Gap) -> str:
         return text[:-1] if text[-1] in _QUOTES else ""
     closing = "”" if "“" in above + text else '"'
     return text + closing if ends_sentence(text) else ""
+
+
+def _uses_single_quotes(gap: Gap) -> bool:
+    around = gap.before + gap.own + gap.after
+    return around.count("‘") > around.count("“") + around.count('"')
+
+
+def _match_single_quotes(text: str, gap: Gap) -> str:
+    """By the same rules. Only after punctuation is a closing one sure to be no apostrophe."""
+
+    def doubled(text: str) -> str:
+        text = re.sub(f"[{_QUOTES}]", "'", text).replace("‘", "“")
+        return re.sub(rf"(?<=[{_STOPS}—])’", "”", text)
+
+    gap = replace(gap, before=doubled(gap.before), own=doubled(gap.own), after=doubled(gap.after))
+    length = len(_match_quotes(doubled(text), gap))
+    return f"{text}’"[:length]
 
 
 def _quotes(text: str) -> list[bool]:

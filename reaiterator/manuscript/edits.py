@@ -1,6 +1,7 @@
 """Every change that we make to a manuscript. Each function returns the new text."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.manuscript.block import Option, spell_block
@@ -42,6 +43,8 @@ def with_block(manuscript: Manuscript, options: Sequence[Option]) -> str:
         tail = f"\n{tail}"
     if manuscript.markdown:
         options = [option.for_markdown(manuscript.visible[-4:]) for option in options]
+        if "<!--" in manuscript.visible:  # Closing it would hide the writer's words.
+            options = [replace(each, body=each.body.replace("-->", r"--\>")) for each in options]
     return f"{head}\n{spell_block(options, manuscript.markdown)}{tail}"
 
 

@@ -113,3 +113,11 @@ def test_chinese_is_wrapped_by_its_width_and_gains_no_space(desk):
     desk.do("pick", 1)
     assert desk.do("show").stdout == f"{line * 2}{line[:9]}{line * 2}"
     assert max(map(len, desk.text.split("\n"))) == len(line)
+
+
+def test_a_candidate_cannot_close_a_comment_that_the_writer_left_open(desk):
+    desk.text = ";;;@set markdown=on\nShe typed <!-- and then\n"
+    desk.script(texts=[" --> at last.", " nothing."])
+    desk.generate()
+    desk.do("pick", 1)
+    assert desk.do("show").stdout == r"She typed <!-- and then --\> at last."

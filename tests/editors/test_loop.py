@@ -2,48 +2,11 @@
 
 import os
 import signal
-import sys
-from pathlib import Path
 
 import pytest
 
-from reaiterator.plugin import Settings
-from reaiterator.terminal.editor import find_editor
 from support.desk import COMMAND, SMALL, is_running, until
-
-MENU = "q quit"
-BLOCK = "~~~^~~~"
-
-
-@pytest.fixture
-def loop(desk, terminal):
-    def start(*arguments, scripted=True, editor="vim -n", **how):
-        command = [COMMAND, "story.txt", *(desk.scripted if scripted else []), *arguments]
-        return terminal(*command, needs=editor.split()[0], env={"EDITOR": editor}, **how)
-
-    return start
-
-
-def to_menu(screen, showing="~~~v~~~ 1"):
-    """Closes vim once it shows `showing`."""
-    until(
-        lambda: screen.is_full_screen() and showing in screen.screen("-J"),
-        screen.screen,
-    )
-    screen.type("ZZ")
-    return screen.see(MENU)
-
-
-@pytest.fixture
-def menu(loop):
-    def start(*arguments, **how):
-        screen = loop(*arguments, **how)
-        screen.see("Mara opened")
-        screen.type("ZZ")
-        to_menu(screen)
-        return screen
-
-    return start
+from support.terminal import BLOCK, to_menu
 
 
 def test_the_whole_loop_in_vim_on_a_real_model(desk, loop, small_gguf):
@@ -85,45 +48,6 @@ def test_the_cursor_is_on_the_first_candidate_and_cc_keeps_the_space(desk, loop)
     screen.see(BLOCK)
     screen.type("ccgate\x1bZZ")
     until(lambda: desk.text.startswith("Mara opened the gate\n~~~v~~~ 1 [space]\n seed 2."))
-
-
-def test_more_reroll_and_join(desk, menu):
-    screen = menu()
-    screen.type("m")
-    to_menu(screen, "seed 8")
-    assert "~~~v~~~ 2 [space]\n seed 2." in desk.text
-    screen.type("r")
-    to_menu(screen, "seed 12")
-    assert "seed 2." not in desk.text
-    screen.type("j31\r")
-    until(lambda: desk.text == "Mara opened the seed 11. seed 9.\n")
-
-
-def test_undo_is_one_key_and_a_candidate_three_rounds_back_is_five(desk, menu):
-    screen = menu()
-    for last in (8, 12, 16):
-        screen.type("1")
-        to_menu(screen, f"seed {last}.")
-    latest = desk.text
-    screen.type("u")
-    until(lambda: "seed 12." in desk.text)
-    screen.type("U")
-    until(lambda: desk.text == latest)
-    screen.type("hhh3h")
-    until(lambda: desk.text == "Mara opened the seed 1. seed 5. seed 9. seed 3.\n")
-    to_menu(screen, "seed 9. seed 3.")
-    screen.type("hhhh4b")
-    until(lambda: desk.text == "Mara opened the seed 4.\n")
-
-
-def test_it_asks_before_dropping_an_edited_candidate(desk, menu):
-    screen = menu()
-    desk.text = desk.text.replace("seed 3.", "my own words")
-    screen.type("2")
-    screen.see("You edited candidate 3")
-    screen.type("nq")
-    screen.see("exit 0")
-    assert "my own words" in desk.text
 
 
 @pytest.fixture
@@ -190,35 +114,6 @@ def test_a_mistake_reopens_the_editor_on_its_line_and_one_key_trims(desk, loop):
     assert len(desk.events("stream")[0]["prompt"].split()) <= 40
 
 
-def test_model_text_cannot_drive_the_terminal_and_fits_40_columns(desk, menu):
-    desk.script(texts=[" a\x1b[2J\x1b]0;title\x07b", " 灯台の光🦉" * 30, " long" * 99, " x"])
-    shown = menu(columns=40).screen()
-    assert " 1  a\\x1b[2J\\x1b]0;title\\x07b" in shown
-    wide = [line for line in shown.split("\n") if "灯" in line]
-    assert " 2  灯台の光🦉 灯台の光🦉" in wide[0]
-    assert len(wide) > 1
-    assert all(line[:3] in (" 2 ", "   ") for line in wide)
-
-
-def test_blind_sources_and_stats(desk, menu):
-    screen = menu("--sweep", "temperature=0.5,1.5", "-g", 2, "--blind")
-    assert "temperature" not in desk.text + screen.screen("-S", "-99")
-    (hot,) = (entry for entry in desk.json("log") if entry.get("source") == "temperature=1.5")
-    screen.type(f"p{hot['candidates'][0]['number']}")
-    until(lambda: BLOCK not in desk.text)
-    assert [tuple(row.values()) for row in desk.json("stats")] == [
-        ("temperature=0.5", 2, 0),
-        ("temperature=1.5", 2, 1),
-    ]
-
-
-def test_sources_are_labelled(desk):
-    desk.run(
-        "story.txt", *desk.scripted, "--sweep", "temperature=0,1", "-g1", env={"EDITOR": "true"}
-    )
-    assert "~~~v~~~ 2 [space] [from temperature=1]" in desk.text
-
-
 def test_a_save_starts_the_round_and_a_later_one_replaces_it(desk, loop):
     desk.script(hold=True)
     screen = loop()
@@ -257,15 +152,6 @@ def test_a_prepared_round_is_not_used_under_other_settings(desk, loop):
     assert [event["seeds"] for event in desk.events("stream")[:2]] == [[1, 2, 3, 4]] * 2
 
 
-@pytest.mark.parametrize("editor", ["true", "touch"])
-def test_an_editor_that_returns_at_once_gets_one_round(desk, loop, editor):
-    desk.run("story.txt", *desk.scripted, "-g1", env={"EDITOR": editor})
-    assert len(desk.events("stream")) == 1
-    desk.text = "Mara opened the\n"
-    loop("-g1", editor=editor).see(MENU)
-    assert len(desk.events("stream")) == 2
-
-
 def test_a_mistyped_command_is_queried(desk, terminal):
     screen = terminal(COMMAND, "genrate", *desk.scripted, env={"EDITOR": "false"})
     screen.see("nearly the command generate")
@@ -273,62 +159,6 @@ def test_a_mistyped_command_is_queried(desk, terminal):
     screen.type("y")
     screen.see("exit 0")
     assert (desk.folder / "genrate").exists()
-
-
-def test_a_failing_editor_ends_the_loop(desk):
-    desk.run("story.txt", *desk.scripted, env={"EDITOR": "false"})
-    assert not desk.events("stream")
-
-
-def test_a_save_after_the_editor_has_returned_survives(desk):
-    desk.script(hold=True)
-    process = desk.start("story.txt", *desk.scripted, env={"EDITOR": "true"})
-    until(lambda: desk.events("stream"))
-    desk.text = "Saved late.\n"
-    desk.release(process)
-    assert desk.text.startswith("Saved late.\n~~~v~~~ 1")
-
-
-def test_a_missing_editor_creates_nothing(desk):
-    assert "no-such-editor" in desk.refuses("new.txt", env={"EDITOR": "no-such-editor"})
-    assert list(desk.folder.iterdir()) == [desk.file]
-
-
-@pytest.mark.parametrize("name", ["my draft.txt", "Mara's.txt", "-x.txt", "$(touch x).txt"])
-def test_the_editor_gets_its_flags_and_one_path(desk, name):
-    editor = desk.folder / "my editor"
-    editor.write_text(f"#!{sys.executable}\nimport sys; print(sys.argv[1:]); sys.exit(1)")
-    editor.chmod(0o755)
-    env = {"VISUAL": f'"{editor}" --wait', "EDITOR": "false"}
-    shown = desk.run(*desk.scripted, "--", name, env=env).stdout
-    assert shown.strip() == repr(["--wait", f"./{name}" if name[0] == "-" else name])
-    assert "clockmaker" in (desk.folder / name).read_text()
-
-
-@pytest.mark.parametrize(
-    ("editor", "arguments"),
-    [
-        ("code", ["--wait", "--goto", "a.txt:7"]),
-        ("code -w", ["-w", "--goto", "a.txt:7"]),
-        ("code-oss", ["--wait", "--goto", "a.txt:7"]),
-        ("zeditor", ["--wait", "a.txt:7"]),
-        ("hx", ["a.txt:7"]),
-        ("emacs -nw", ["-nw", "+7", "a.txt"]),
-        ("nano", ["--softwrap", "--atblanks", "+7", "a.txt"]),
-        ("gvim", ["-f", "+7", "a.txt"]),
-    ],
-)
-def test_editor_manners(tmp_path, editor, arguments):
-    (tmp_path / editor.split()[0]).touch(0o755)
-    found = find_editor(Settings(editor=f"{tmp_path}/{editor}", vim_runtime=False))
-    assert found.command(Path("a.txt"), 7)[1:] == arguments
-
-
-def test_a_nano_that_is_pico_gets_picos_flags(tmp_path):
-    (tmp_path / "pico").touch(0o755)
-    (tmp_path / "nano").symlink_to("pico")
-    found = find_editor(Settings(editor=f"{tmp_path}/nano"))
-    assert found.command(Path("a.txt"), 7)[1:] == ["-w", "+7", "a.txt"]
 
 
 def test_thinking_is_shown_and_stays_out_of_the_file(desk, loop):
@@ -357,21 +187,6 @@ def test_the_loop_goes_through_the_spans_and_then_back_to_the_editor(desk, loop)
     assert desk.text == "Mara opened it. It was late. She ran.\n\nDay came. The end.\n"
 
 
-def test_the_menu_lengthens_a_candidate(desk, menu):
-    screen = menu()
-    screen.type("l2")
-    screen.see("seed 2. seed 5.")
-    until(lambda: " seed 2. seed 5.\n~~~v~~~ 3" in desk.text)
-
-
-@pytest.mark.parametrize(("keys", "left"), [("s2", " seed 2."), ("x", "")])
-def test_the_menu_stops_for_the_day_and_leaves_no_block(desk, menu, keys, left):
-    screen = menu()
-    screen.type(keys)
-    screen.see("exit 0")
-    assert desk.text == f"Mara opened the{left}\n"
-
-
 @pytest.mark.parametrize(("keys", "left"), [("/seed 2\r\\s", " seed 2."), ("\\x", "")])
 def test_vim_stops_for_the_day_and_leaves_no_block(desk, loop, keys, left):
     screen = loop()
@@ -381,30 +196,6 @@ def test_vim_stops_for_the_day_and_leaves_no_block(desk, loop, keys, left):
     screen.type(keys)
     screen.see("exit 0")
     assert desk.text == f"Mara opened the{left}\n"
-
-
-def test_a_star_in_a_candidates_text_is_asked_about(desk, loop):
-    screen = loop()
-    screen.see("Mara opened")
-    screen.type("ZZ")
-    screen.see(BLOCK)
-    screen.type(":%s/^ seed 2/*&/\rZZ")
-    screen.see("(p)ick, or (t)ext?")
-    screen.type("p")
-    until(lambda: desk.text.startswith("Mara opened the seed 2.\n~~~v~~~ 1"), lambda: desk.text)
-
-
-def test_a_lone_candidate_under_a_changed_prompt_can_be_sampled_again(desk, loop):
-    screen = loop("-g", 1)
-    screen.see("Mara opened")
-    screen.type("ZZ")
-    screen.see(BLOCK)
-    screen.type(":%s/Mara/Ida/\rZZ")
-    screen.see("sample (a)gain?")
-    screen.type("a")
-    until(
-        lambda: desk.text.startswith("Ida opened the\n~~~v~~~ 1 [space]\n seed 2."), screen.screen
-    )
 
 
 @pytest.mark.parametrize("gap", ["", "\n"])

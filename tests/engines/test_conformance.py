@@ -15,7 +15,7 @@ from reaiterator.manuscript.layout import Turn
 from reaiterator.text import sentence_ends
 from reaiterator.writing.inspection import inspect_prompt
 from reaiterator.writing.round import View
-from support.engines import WINDOW, names, started
+from support.engines import WINDOW, environment, names, served, started
 from support.models import reference, reference_logprobs
 
 ELSEWHERE = ("autogptq", "exllama", "exllama2", "vllm")
@@ -309,3 +309,17 @@ def test_plain_weights_are_not_taken_for_gptq(name, request, tmp_path, small_fol
         pytest.raises(InputError, match="no GPTQ weights"),
     ):
         engine.round(STORY)
+
+
+@pytest.mark.engines
+def test_llama_server_in_router_mode(desk, tmp_path, small_gguf):
+    (tmp_path / "models").mkdir()
+    for name in ("one", "two"):
+        (tmp_path / f"models/{name}.gguf").symlink_to(small_gguf)
+    program = environment("llama_server") / "llama-server"
+    command = [program, "--models-dir", tmp_path / "models", "--port", "PORT", "-c", WINDOW]
+    with served(command, "/health", tmp_path, {"HF_HOME": str(tmp_path)}) as (url, _):
+        round_ = desk.json("generate", "--url", url, "-m", "two", "-t", 4, "--no-write")
+    assert round_["prompt_tokens"] == 4
+    assert not round_["estimated"]
+    assert all(each["text"] and each["model"].startswith("two") for each in round_["candidates"])

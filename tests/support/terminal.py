@@ -9,6 +9,9 @@ from pathlib import Path
 
 from support.desk import until
 
+MENU = "q quit"
+BLOCK = "~~~^~~~"
+
 
 class Terminal:
     def __init__(self, folder, command, columns=80, rows=24, env=None):
@@ -60,3 +63,13 @@ class Terminal:
     def close(self):
         self._run("kill-server")
         shutil.rmtree(self._home, ignore_errors=True)
+
+
+def to_menu(screen, showing="~~~v~~~ 1"):
+    """Closes vim once it shows `showing`."""
+    until(
+        lambda: screen.is_full_screen() and showing in screen.screen("-J"),
+        screen.screen,
+    )
+    screen.type("ZZ")
+    return screen.see(MENU)
