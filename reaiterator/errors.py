@@ -47,6 +47,12 @@ class OverBudgetError(Error):
     can_trim = False
 
 
+class BelowMinimumError(Error):
+    """Fewer cases passed than `--min-pass` asks for."""
+
+    exit_code = 4
+
+
 def nearest(word: str, valid: Iterable[str]) -> str:
     """A sentence that names the valid spelling closest to `word`."""
     import difflib

@@ -13,6 +13,7 @@ from reaiterator.contract.backend import (
     Stream,
 )
 from reaiterator.contract.bias import bias_by_id
+from reaiterator.contract.measuring import Measure, Measured
 from reaiterator.contract.stepper import CancelledError, Feed, Logits, Stepper, Vocabulary, any_of
 from reaiterator.errors import (
     EngineError,
@@ -45,6 +46,8 @@ __all__ = [
     "Host",
     "InputError",
     "Logits",
+    "Measure",
+    "Measured",
     "ModelFiles",
     "ModelInfo",
     "OutOfMemoryError",

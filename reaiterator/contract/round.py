@@ -23,6 +23,8 @@ class Round:
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     revises: str | None = None
     """The text of the span that its candidates replace. None if they go on from the end."""
+    blind: bool = field(default=False, repr=False)
+    """Its source stays a secret until the pick."""
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -11,6 +11,7 @@ import numpy as np
 
 from reaiterator.contract.backend import Backend, Chunk, Prompt, Reading, Request, Scored, Stream
 from reaiterator.contract.bias import bias_by_id
+from reaiterator.contract.measuring import Measure, Measured
 from reaiterator.contract.stepper import Ids, Logits, Stepper
 from reaiterator.decoding import beams
 from reaiterator.decoding.disk_cache import WORTH_KEEPING, DiskCache
@@ -18,6 +19,7 @@ from reaiterator.decoding.draft import DEAD_END, Draft, Rules
 from reaiterator.decoding.guards import Ends, FirstWords, Phrases
 from reaiterator.decoding.healing import Healing
 from reaiterator.decoding.penalties import DryRules
+from reaiterator.decoding.probing import measure_rows
 from reaiterator.decoding.scoring import first_scored, score_tokens
 from reaiterator.decoding.slots import Slots, shared_length
 from reaiterator.decoding.words import FINALISTS, POOLS, WordSearch, logprob_of
@@ -27,7 +29,9 @@ from reaiterator.settings.grammar import compile_grammar
 if TYPE_CHECKING:
     from reaiterator.decoding.constraint import Constraint, Lexicon
 
-_SCORED_AT_ONCE = 64
+_SCORED_AT_ONCE = 128
+_BATCHED_PROMPTS, _BATCHED_TOKENS = 16, 2048
+"""The tokens are those that differ. Each step attends over all of them, so more would slow it."""
 _WORDS_AFTER, _SCORED_AFTER = 10, 24
 """How much of the text after a gap is read: in words, and at most in tokens."""
 _SCORED_TOGETHER = 6
@@ -37,13 +41,13 @@ class Driver(Backend):
     def __init__(self, stepper: Stepper, disk: DiskCache | None = None) -> None:
         self.info = stepper.info
         self._stepper = stepper
-        self._vocabulary = stepper.vocabulary
+        self.vocabulary = stepper.vocabulary
         self._slots = Slots(stepper)
         self._disk = disk
         self._width = 1
 
     def count(self, prompt: Prompt) -> int:
-        return len(self._vocabulary.encode(prompt))
+        return len(self.vocabulary.encode(prompt))
 
     def warm(self, request: Request, cancelled: Event) -> Stream:
         rules, total = self._rules(request)
@@ -59,6 +63,41 @@ class Driver(Backend):
             yield from self._search(rules, len(request.seeds), cancelled)
             return
         drafts = [Draft(index, seed, rules) for index, seed in enumerate(request.seeds)]
+        yield from self._write(drafts, cancelled)
+
+    def stream_batch(self, requests: Sequence[Request], cancelled: Event) -> Stream:
+        """Their common start is read once. A prompt joins the batch as soon as another ends."""
+        drafts: list[Draft] = []
+        for request in requests:
+            rules, _ = self._rules(request)
+            drafts += [
+                Draft(len(drafts) + at, seed, rules) for at, seed in enumerate(request.seeds)
+            ]
+        first = drafts[0].sequence[:-1]
+        shared = min(shared_length(first, draft.sequence[:-1]) for draft in drafts)
+        growth = max(len(draft.sequence) for draft in drafts) - shared + rules.longest
+        width = rules.settings.batch or max(1, min(_BATCHED_PROMPTS, _BATCHED_TOKENS // growth))
+        cached = None
+        for done in self._load(first[:shared], min(width, len(drafts)), growth, cancelled):
+            cached = done if cached is None else cached
+            yield Reading(done, shared, cached)
+        yield from self._write(drafts, cancelled)
+
+    def measure(self, asked: Measure, cancelled: Event) -> Measured:
+        tokens = np.array(asked.ids[:-1], dtype=np.intp)
+        self._start(tokens[:0], 1, len(tokens))  # From nothing, so that its time is comparable.
+        for _ in self._slots.read(tokens[: asked.first - 1], cancelled):
+            pass
+        return measure_rows(asked, self._rows(tokens, asked.first - 1, cancelled))
+
+    def _rows(self, tokens: Ids, known: int, cancelled: Event) -> Iterator[Logits]:
+        """The logits after each token past the first `known`, which slot 0 holds."""
+        step = min(_SCORED_AT_ONCE, self._stepper.chunk)
+        for start in range(known, len(tokens), step):
+            wanted = tokens[: start + step]
+            yield from self._slots.feed({0: wanted}, len(wanted) - start, cancelled)
+
+    def _write(self, drafts: list[Draft], cancelled: Event) -> Stream:
         while drafts:
             wave = drafts[: self._width]
             rows = self._logits([draft.sequence for draft in wave], cancelled)
@@ -70,18 +109,12 @@ class Driver(Backend):
 
     def score(self, request: Request, text: str, cancelled: Event) -> list[Scored]:
         ids = self._encode(request.prompt, 0)
-        first = first_scored(ids, text, self._vocabulary)
+        first = first_scored(ids, text, self.vocabulary)
         tokens = np.array(ids)
         for _ in self._load(tokens[: first - 1], 1, len(ids) - first + 1, cancelled):
             pass
 
-        def rows() -> Iterator[Logits]:
-            step = min(_SCORED_AT_ONCE, self._stepper.chunk)
-            for start in range(first - 1, len(ids), step):
-                wanted = tokens[: start + step]
-                yield from self._slots.feed({0: wanted}, len(wanted) - start, cancelled)
-
-        return score_tokens(ids[first:], rows(), self._vocabulary)
+        return score_tokens(ids[first:], self._rows(tokens, first - 1, cancelled), self.vocabulary)
 
     def likely_words(
         self, request: Request, after: str, allowed: Callable[[str], bool], cancelled: Event
@@ -91,8 +124,8 @@ class Driver(Backend):
         start = text.rstrip(" ") or text
         ids = self._encode(replace(request.prompt, text=start), 1)
         # Tokenised after a word, as it will stand, and not as the start of a text.
-        sample = self._vocabulary.tokenize("a", False)
-        following = self._vocabulary.tokenize(f"a{after[:200]}", False)
+        sample = self.vocabulary.tokenize("a", False)
+        following = self.vocabulary.tokenize(f"a{after[:200]}", False)
         following = following[shared_length(np.array(sample), np.array(following)) :]
         following = following[: max(0, self._window - len(ids) - len(POOLS))]
         trunk = np.array(ids, dtype=np.intp)
@@ -107,7 +140,7 @@ class Driver(Backend):
             return self._slots.branch(trunk, tails, keep, cancelled)
 
         lead = b" " if start != text else b""
-        return WordSearch(self._vocabulary, branch, lead, following).search(logits, allowed)
+        return WordSearch(self.vocabulary, branch, lead, following).search(logits, allowed)
 
     def score_after(
         self, request: Request, texts: Sequence[str], after: str, cancelled: Event
@@ -116,9 +149,9 @@ class Driver(Backend):
         prompt = request.prompt
         trunk = np.array(self._encode(prompt, 0)[:-2], dtype=np.intp)
         after = "".join(re.findall(r"\s*\S{1,12}", after)[:_WORDS_AFTER])
-        keep = len(self._vocabulary.tokenize(after, False))
+        keep = len(self.vocabulary.tokenize(after, False))
         wholes = [replace(prompt, text=prompt.text + text + after) for text in texts]
-        sequences = [np.array(self._vocabulary.encode(whole), dtype=np.intp) for whole in wholes]
+        sequences = [np.array(self.vocabulary.encode(whole), dtype=np.intp) for whole in wholes]
         trunk = trunk[: min(shared_length(trunk, each) for each in sequences)]
         tails = [each[len(trunk) : self._window] for each in sequences]
         keep = min(keep, _SCORED_AFTER, *(len(tail) - 1 for tail in tails))
@@ -206,7 +239,7 @@ class Driver(Backend):
 
     def _encode(self, prompt: Prompt, new_tokens: int) -> list[int]:
         """Engines abort, or go on with stale logits, when given nothing or too much."""
-        ids = self._vocabulary.encode(prompt)
+        ids = self.vocabulary.encode(prompt)
         if not ids:
             raise InputError("The prompt is empty: this model has no token for anything in it.")
         if len(ids) + new_tokens > self._window:
@@ -217,7 +250,7 @@ class Driver(Backend):
         return ids
 
     def _rules(self, request: Request) -> tuple[Rules, int]:
-        settings, vocabulary = request.settings, self._vocabulary
+        settings, vocabulary = request.settings, self.vocabulary
         ids = self._encode(request.prompt, settings.n_tokens)
         bias = bias_by_id(settings, vocabulary.spelling, len(vocabulary.pieces))
         if settings.ignore_eos and not settings.constrained:
@@ -247,10 +280,10 @@ class Driver(Backend):
 
     @cached_property
     def _dry(self) -> DryRules:
-        return DryRules(self._vocabulary)
+        return DryRules(self.vocabulary)
 
     @cached_property
     def _lexicon(self) -> "Lexicon":
         from reaiterator.decoding.constraint import Lexicon
 
-        return Lexicon(self._vocabulary)
+        return Lexicon(self.vocabulary)

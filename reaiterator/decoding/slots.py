@@ -89,10 +89,22 @@ class Slots:
         slots = self._assign(contexts)
         for slot, context in zip(slots, contexts, strict=True):
             self._trim(slot, shared_length(self._held[slot], context))
-        for slot, context in zip(slots, contexts, strict=True):
-            for _ in self.read(context, cancelled, slot):
-                pass
-        return self.feed(dict(zip(slots, sequences, strict=True)), 1, cancelled)
+        wanted = dict(zip(slots, sequences, strict=True))
+        while sum(len(wanted[slot]) - len(self._held[slot]) for slot in slots) > max(
+            len(slots), self._stepper.chunk
+        ):
+            self.feed(self._next_chunk(dict(zip(slots, contexts, strict=True))), 0, cancelled)
+        return self.feed(wanted, 1, cancelled)
+
+    def _next_chunk(self, wanted: dict[int, Ids]) -> dict[int, Ids]:
+        """As much of what the slots lack as can be fed at once."""
+        chunk, room = {}, self._stepper.chunk
+        for slot, tokens in wanted.items():
+            done = len(self._held[slot])
+            if room and done < len(tokens):
+                chunk[slot] = tokens[: done + room]
+                room -= len(chunk[slot]) - done
+        return chunk
 
     def branch(
         self, trunk: Ids, tails: Sequence[Ids], keep: int, cancelled: Event
@@ -135,15 +147,19 @@ class Slots:
 
     def _assign(self, contexts: Sequence[Ids]) -> list[int]:
         """A slot for each context: the best match, or a fork of it if another has taken that."""
-        slots: list[int] = []
-        taken: set[int] = set()
+        holders: dict[bytes, list[int]] = {}
+        for slot, held in enumerate(self._held):
+            holders.setdefault(held.tobytes(), []).append(slot)
+        # In most steps a slot holds each context exactly, and nothing need be searched.
+        slots = [(holders.get(each.tobytes()) or [-1]).pop(0) for each in contexts]
+        taken = set(slots)
         forks = []
         for index, context in enumerate(contexts):
-            best = self._best(context, taken)
-            if best in taken:
-                forks.append(index)
-            taken.add(best)
-            slots.append(best)
+            if slots[index] < 0:
+                slots[index] = best = self._best(context, taken)
+                if best in taken:
+                    forks.append(index)
+                taken.add(best)
         free = (slot for slot in range(len(self._held)) if slot not in taken)
         for index, target in zip(forks, free, strict=False):
             self._fork(slots[index], target)

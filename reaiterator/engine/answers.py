@@ -8,7 +8,9 @@ such rules. Then it is asked again, with those rules, to go on from its closed t
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from threading import Event
+from typing import Protocol, runtime_checkable
 
 from reaiterator.contract.backend import (
     Backend,
@@ -17,6 +19,7 @@ from reaiterator.contract.backend import (
     Finish,
     Reading,
     Request,
+    Stream,
     ThoughtMarks,
 )
 from reaiterator.decoding.guards import Ends
@@ -29,27 +32,47 @@ Events = Generator[Chunk | Reading | Restart, None, None]
 _RULES = ("ban", "ban_token", "bias", "ignore_eos", "regex", "choice", "json_schema", "grammar")
 
 
+@runtime_checkable
+class Batcher(Protocol):
+    def stream_batch(self, requests: Sequence[Request], cancelled: Event) -> Stream:
+        """As `stream`, with the candidates of all the requests counted straight through."""
+
+
 def stream_answers(
     backend: Backend, request: Request, cancelled: Event, cuts: bool = True
 ) -> Events:
     """`cuts` is off for a backend that the writer has been told takes no stop strings."""
-    chat = request.prompt.chat or Chat()
-    if not cuts and not chat.marks:
-        request = replace(request, settings=replace(request.settings, stop=()))
-    # With a prefill or closed thoughts in the prompt, the answer has already begun.
-    may_think = request.settings.think and (chat.thinking or not (chat.marks or chat.prefill))
-    answers = [
-        _Answer(index, seed, request, may_think=may_think)
-        for index, seed in enumerate(request.seeds)
-    ]
-    first = _without_rules(request) if may_think else request
-    yield from _follow(backend, first, answers, cancelled)
-    for answer in answers:
-        if answer.to_resume and not cancelled.is_set():
-            again = _resume(request, answer)
-            second = _Answer(answer.index, answer.seed, again, may_think=False, final=True)
-            with closing(_follow(backend, again, [second], cancelled)) as events:
-                yield from (event for event in events if not isinstance(event, Reading))
+    return stream_batch(backend, [request], cancelled, cuts)
+
+
+def stream_batch(
+    backend: Backend, requests: Sequence[Request], cancelled: Event, cuts: bool
+) -> Events:
+    """All at once where the backend can do that, and otherwise in turn."""
+    indices = count()
+    is_together = isinstance(backend, Batcher) and not requests[0].settings.beams
+    for group in [requests] if is_together else ([request] for request in requests):
+        answers: list[_Answer] = []
+        asked = []
+        for request in group:
+            chat = request.prompt.chat or Chat()
+            if not cuts and not chat.marks:
+                request = replace(request, settings=replace(request.settings, stop=()))
+            # With a prefill or closed thoughts in the prompt, the answer has already begun.
+            may_think = request.settings.think and (
+                chat.thinking or not (chat.marks or chat.prefill)
+            )
+            answers += (
+                _Answer(next(indices), seed, request, may_think=may_think) for seed in request.seeds
+            )
+            asked.append(_without_rules(request) if may_think else request)
+        yield from _follow(backend, asked, answers, cancelled)
+        for answer in answers:
+            if answer.to_resume and not cancelled.is_set():
+                again = _resume(answer.request, answer)
+                second = _Answer(answer.index, answer.seed, again, may_think=False, final=True)
+                with closing(_follow(backend, [again], [second], cancelled)) as events:
+                    yield from (event for event in events if not isinstance(event, Reading))
 
 
 class _Answer:
@@ -58,7 +81,7 @@ class _Answer:
     def __init__(
         self, index: int, seed: int, request: Request, *, may_think: bool, final: bool = False
     ) -> None:
-        self.index, self.seed = index, seed
+        self.index, self.seed, self.request = index, seed, request
         self.thinking = ""
         self.done = self.to_resume = False
         self.cut_by_us = False
@@ -147,13 +170,14 @@ class _Answer:
 
 
 def _follow(
-    backend: Backend, request: Request, answers: Sequence[_Answer], cancelled: Event
+    backend: Backend, requests: Sequence[Request], answers: Sequence[_Answer], cancelled: Event
 ) -> Events:
-    marks = request.prompt.chat.marks if request.prompt.chat else None
-    if marks and marks.bridge:  # The end of a turn also ends thoughts, so only we can act on it.
-        stops = tuple(stop for stop in request.settings.stop if not marks.bridge.startswith(stop))
-        request = replace(request, settings=replace(request.settings, stop=stops))
-    with closing(backend.stream(request, cancelled)) as stream:
+    requests = [_without_bridge_stops(request) for request in requests]
+    if len(requests) > 1 and isinstance(backend, Batcher):
+        stream = backend.stream_batch(requests, cancelled)
+    else:
+        stream = backend.stream(requests[0], cancelled)
+    with closing(stream):
         for event in stream:
             if not isinstance(event, Chunk):
                 yield event
@@ -165,6 +189,15 @@ def _follow(
                 answer.cut_by_us = False
             if all(each.done for each in answers) and any(each.cut_by_us for each in answers):
                 return
+
+
+def _without_bridge_stops(request: Request) -> Request:
+    """Where the end of a turn also ends thoughts, only we can act on it."""
+    marks = request.prompt.chat.marks if request.prompt.chat else None
+    if not marks or not marks.bridge:
+        return request
+    stops = tuple(stop for stop in request.settings.stop if not marks.bridge.startswith(stop))
+    return replace(request, settings=replace(request.settings, stop=stops))
 
 
 def _marks_for(request: Request) -> list[ThoughtMarks]:

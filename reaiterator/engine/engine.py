@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from reaiterator.contract.backend import Gap, Prompt, Request, Scored
-from reaiterator.engine.job import Waiting, wait_quietly
-from reaiterator.engine.messages import Loaded, Run
+from reaiterator.contract.measuring import Measure
+from reaiterator.engine.job import Job, Waiting, wait_quietly
+from reaiterator.engine.messages import Batch, Loaded, Run, Tokenise
 from reaiterator.engine.pool import Pool
 from reaiterator.engine.sampling import Prepared, Sampling
 from reaiterator.engine.scheduler import Scheduler
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 Frame = Callable[[Sequence[Turn]], Sequence[Turn]]
 """Makes what is sent from what was selected of a manuscript."""
+_WARM_UP = Prompt("1 2 3")
 
 
 class Engine:
@@ -51,12 +53,30 @@ class Engine:
         """The same model, under other settings."""
         return Engine(self._pool, replace(self.settings, **settings), self._waiting)
 
+    def plain(self, **settings: Any) -> "Engine":
+        """The same model, with every other setting at its default but for these."""
+        return Engine(self._pool, replace(self.settings.for_loading(), **settings), self._waiting)
+
     def render(self, turns: Sequence[Turn]) -> Prompt:
         """Prose is one turn with no role. Anything else goes through the chat template."""
         if turns[0].role:
             return self._template.render([(turn.role, turn.text) for turn in turns])
         text = turns[0].text
-        return Prompt(text, () if self.settings.special_tokens else ((0, len(text)),))
+        if not self.settings.special_tokens:
+            return Prompt(text, ((0, len(text)),))
+        if not turns[0].values or not ("<" in text or "[" in text):  # Then no model need load.
+            return Prompt(text)
+        from reaiterator.models.chat import control_pattern
+
+        controls = control_pattern(self.loaded.model).finditer(text)
+        literal = (
+            control.span()
+            for control in controls
+            if any(
+                start < control.end() and control.start() < end for start, end in turns[0].values
+            )
+        )
+        return Prompt(text, tuple(literal))
 
     def count(self, prompt: Prompt) -> int:
         self.scheduler.wait_until_loaded(self._waiting)
@@ -105,6 +125,11 @@ class Engine:
             reason = f" (a window of {model.window} less {n_tokens} new tokens)"
         return f"The prompt has {about}{tokens} tokens; the budget is {budget}{reason}."
 
+    def check(self) -> None:
+        """Raises if no prompt at all could run under these settings."""
+        check_support(self.settings, self.loaded)
+        _ = self.budget
+
     def prepare(
         self,
         turns: Sequence[Turn],
@@ -135,12 +160,34 @@ class Engine:
         job = self.scheduler.submit(Run("stream", prepared.request))
         return Sampling(job, prepared, numbers or range(1, len(prepared.request.seeds) + 1), label)
 
+    def warm_up(self) -> None:
+        """An engine's first tokens pay for reading its weights from disk, and for compiling."""
+        settings = self.plain(n_tokens=4, redraw=False).settings
+        seeds = tuple(range(self.settings.candidates))
+        self.scheduler.wait_until_loaded(self._waiting)
+        self._answer(self.scheduler.submit(Run("stream", Request(_WARM_UP, settings, seeds))))
+
+    def sample_batch(self, batch: Sequence[Prepared]) -> Sampling:
+        """Several prompts under the same settings. Candidates are numbered straight through."""
+        self.scheduler.wait_until_loaded(self._waiting)
+        requests = tuple(each.request for each in batch)
+        seeds = tuple(seed for request in requests for seed in request.seeds)
+        whole = replace(batch[0], request=replace(requests[0], seeds=seeds))
+        return Sampling(self.scheduler.ask(Batch(requests)), whole, range(1, len(seeds) + 1), "")
+
+    def ask(self, question: Tokenise | Measure) -> Any:
+        self.scheduler.wait_until_loaded(self._waiting)
+        return self._answer(self.scheduler.ask(question))
+
     def score(self, prompt: Prompt, text: str) -> Sequence[Scored]:
         """The tokens of `text`, which ends `prompt`, then an empty one for what comes next."""
         self.scheduler.wait_until_loaded(self._waiting)
         job = self.scheduler.submit(Run("score", Request(prompt, self.settings, (0,)), text))
+        scored: Sequence[Scored] = self._answer(job)
+        return scored
+
+    def _answer(self, job: Job) -> Any:
         try:
-            scored: Sequence[Scored] = job.result(self._waiting)
+            return job.result(self._waiting)
         finally:
             job.cancel()
-        return scored

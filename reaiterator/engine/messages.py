@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reaiterator.contract.backend import ModelInfo, Prompt, Request
+from reaiterator.contract.measuring import Measure
 from reaiterator.errors import Error
 from reaiterator.settings.schema import Settings
 
@@ -25,6 +26,22 @@ class Run:
     action: Literal["stream", "warm", "score"]
     request: Request
     text: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Several prompts under the same settings. Chunks count the candidates straight through."""
+
+    requests: tuple[Request, ...]
+
+
+@dataclass(frozen=True)
+class Tokenise:
+    text: str
+
+
+Work = Run | Batch | Tokenise | Measure
+"""What waits its turn."""
 
 
 @dataclass(frozen=True)

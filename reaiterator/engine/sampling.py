@@ -34,6 +34,8 @@ class Figures:
     """Over all candidates, from the first token to the last."""
     peak_memory_bytes: int | None
     peak_gpu_bytes: int | None
+    reading_tokens_per_second: float | None
+    """Of the prompt's tokens that were not in a cache, up to the first token."""
 
 
 class Sampling:
@@ -99,14 +101,17 @@ class Sampling:
 
     def measure(self) -> Figures:
         loaded, done = self.prepared.loaded, self.done or Done()
-        first_token = speed = None
+        first_token = speed = reading = None
         if self._arrivals:
             first, last = self._arrivals[0][0], self._arrivals[-1][0]
             first_token = first - self._job.started
+            unread = self.prepared.tokens - (self.reading.cached if self.reading else 0)
+            if unread > 0 and first_token > 0:
+                reading = unread / first_token
             if last > first:
                 speed = sum(tokens for _, tokens in self._arrivals[1:]) / (last - first)
         memory = None if loaded.remote else done.peak_bytes
-        return Figures(loaded.seconds, first_token, speed, memory, done.gpu_bytes)
+        return Figures(loaded.seconds, first_token, speed, memory, done.gpu_bytes, reading)
 
     def _take_arrived(self) -> Iterator[Chunk]:
         done = self._job.done  # Read first: every event comes before it.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from reaiterator.contract.backend import Prompt
 from reaiterator.engine.job import Job, Waiting
-from reaiterator.engine.messages import Count, Loaded, Run
+from reaiterator.engine.messages import Count, Loaded, Run, Work
 
 if TYPE_CHECKING:
     from reaiterator.engine.worker import Worker
@@ -46,6 +46,11 @@ class Scheduler:
                     each: job for each, job in self._ahead.items() if each.action == "warm"
                 }
         return job or self.worker.submit(run)
+
+    def ask(self, work: Work) -> Job:
+        """Queues what is never done ahead."""
+        self.cancel_ahead()
+        return self.worker.submit(work)
 
     def submit_ahead(self, run: Run) -> Job:
         self.cancel_ahead(but=[run])

@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 import traceback
+import zlib
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,10 +15,22 @@ from threading import Event, Lock, Thread, Timer
 from typing import NoReturn
 
 from reaiterator.contract.backend import Backend, Host
-from reaiterator.contract.stepper import CancelledError, Stepper
+from reaiterator.contract.measuring import Measure, Measurer, Tokens
+from reaiterator.contract.stepper import CancelledError, Stepper, Vocabulary
 from reaiterator.engine import wire
+from reaiterator.engine.answers import stream_batch
 from reaiterator.engine.filling import Ranker, fill_gap
-from reaiterator.engine.messages import Cancel, Count, Done, Load, Loaded, Progress, Run
+from reaiterator.engine.messages import (
+    Batch,
+    Cancel,
+    Count,
+    Done,
+    Load,
+    Loaded,
+    Progress,
+    Tokenise,
+    Work,
+)
 from reaiterator.engine.redraw import redraw_duplicates
 from reaiterator.errors import EngineError, Error, InputError
 from reaiterator.models.registry import choose
@@ -38,7 +51,7 @@ class _Server:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._sending = Lock()
-        self._queue: SimpleQueue[tuple[int, Load | Run]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[int, Load | Work]] = SimpleQueue()
         self._cancelled: dict[int, Event] = {}
         self._backend: Backend | None = None
         self._takes_stops = False
@@ -65,7 +78,7 @@ class _Server:
             self._backend.close()
         _exit()
 
-    def _receive(self, number: int, message: Load | Count | Run | Cancel) -> None:
+    def _receive(self, number: int, message: Load | Count | Work | Cancel) -> None:
         if isinstance(message, Cancel):
             self._cancelled.get(number, Event()).set()
         elif isinstance(message, Count):
@@ -74,7 +87,7 @@ class _Server:
             self._cancelled[number] = Event()
             self._queue.put((number, message))
 
-    def _answer(self, number: int, job: Load | Count | Run, cancelled: Event) -> None:
+    def _answer(self, number: int, job: Load | Count | Work, cancelled: Event) -> None:
         def send(event: object) -> None:
             with self._sending, suppress(OSError):
                 self._connection.sendall(wire.encode(number, event))
@@ -95,7 +108,7 @@ class _Server:
         send(Done(failure, processes.peak_memory_bytes(), gpu_bytes))
 
     def _events(
-        self, job: Load | Count | Run, cancelled: Event, send: Callable[[object], None]
+        self, job: Load | Count | Work, cancelled: Event, send: Callable[[object], None]
     ) -> Events:
         if isinstance(job, Load):
             host = Host(Path(job.cache), lambda *progress: send(Progress(*progress)))
@@ -104,6 +117,12 @@ class _Server:
         assert self._backend
         if isinstance(job, Count):
             yield self._backend.count(job.prompt)
+        elif isinstance(job, Batch):
+            yield from stream_batch(self._backend, job.requests, cancelled, self._takes_stops)
+        elif isinstance(job, Tokenise):
+            yield _tokenise(self._measurer().vocabulary, job.text)
+        elif isinstance(job, Measure):
+            yield self._measurer().measure(job, cancelled)
         elif job.action == "score":
             yield self._backend.score(job.request, job.text, cancelled)
         elif job.action == "warm":
@@ -112,6 +131,11 @@ class _Server:
             yield from fill_gap(self._backend, job.request, cancelled, self._takes_stops)
         else:
             yield from redraw_duplicates(self._backend, job.request, cancelled, self._takes_stops)
+
+    def _measurer(self) -> Measurer:
+        if not isinstance(self._backend, Measurer):
+            raise InputError("This backend cannot score text. Use one that runs in-process.")
+        return self._backend
 
     def _load(self, job: Load, host: Host) -> Loaded:
         started = time.monotonic()
@@ -129,6 +153,14 @@ class _Server:
         self._takes_stops = "stop" in honours
         seconds, ranks = time.monotonic() - started, isinstance(engine, Ranker)
         return Loaded(plugin.name, engine.info, honours, plugin.remote, seconds, ranks)
+
+
+def _tokenise(vocabulary: Vocabulary, text: str) -> Tokens:
+    """Engines spell odd tokens in their own ways, so only plain words identify a vocabulary."""
+    ids = vocabulary.tokenize(text, False)
+    words = [pair for pair in enumerate(vocabulary.pieces) if pair[1].lstrip(b" ").isalpha()]
+    sizes = tuple(len(vocabulary.pieces[token]) for token in ids)
+    return Tokens(tuple(ids), sizes, vocabulary.start, f"{zlib.crc32(repr(words).encode()):x}")
 
 
 def _explain(error: BaseException) -> Error:

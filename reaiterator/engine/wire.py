@@ -9,14 +9,14 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from reaiterator import errors
-from reaiterator.contract import backend
+from reaiterator.contract import backend, measuring
 from reaiterator.engine import messages
 from reaiterator.errors import Error
 from reaiterator.settings.schema import Settings
 
 _RECORDS = {
     name: kind
-    for module in (backend, messages)
+    for module in (backend, measuring, messages)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and is_dataclass(kind)
 }

@@ -14,7 +14,7 @@ from threading import Event, Lock, RLock, Thread
 
 from reaiterator.engine import wire
 from reaiterator.engine.job import Job
-from reaiterator.engine.messages import Cancel, Count, Done, Load, Run
+from reaiterator.engine.messages import Cancel, Count, Done, Load, Work
 from reaiterator.errors import EngineError, Error, InputError
 from reaiterator.models.registry import discover
 from reaiterator.settings.config import cache_folder
@@ -77,9 +77,9 @@ class Worker:
     def usable(self) -> bool:
         return not self._death and not (self.loading.done and self.loading.done.error)
 
-    def submit(self, message: Count | Run) -> Job:
+    def submit(self, message: Count | Work) -> Job:
         number, job = self._open_job()
-        _log.debug("job %d: %s", number, getattr(message, "action", "count"))
+        _log.debug("job %d: %s", number, getattr(message, "action", type(message).__name__.lower()))
         self._send(number, message)
         return job
 

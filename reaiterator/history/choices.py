@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reaiterator.contract.candidates import Candidate
+from reaiterator.evidence import CHANCE, Interval, chance_of_split, share_interval
 from reaiterator.history.store import History, State
 from reaiterator.text import sentence_ends
 
@@ -22,6 +23,14 @@ class Record:
     source: str
     offered: int
     picked: int
+
+    @property
+    def rate(self) -> float:
+        return self.picked / max(1, self.offered)
+
+    @property
+    def interval(self) -> Interval:
+        return share_interval(min(1, self.rate), self.offered)
 
 
 def offered(history: History, rounds: Sequence[int]) -> dict[int, tuple[int, Candidate]]:
@@ -91,3 +100,13 @@ def records(history: History) -> list[Record]:
                 (number, each.number) in picks for each in round_.candidates
             )
     return [Record(source, shown[source], taken[source]) for source in sorted(shown)]
+
+
+def find_favourite(found: Sequence[Record]) -> Record | None:
+    """The source that is picked most, if chance would seldom put it so far ahead of the next."""
+    ranked = sorted((each for each in found if each.offered), key=lambda each: -each.rate)
+    if len(ranked) < 2:
+        return None
+    best, second = ranked[:2]
+    share = best.offered / (best.offered + second.offered)
+    return best if chance_of_split(best.picked, second.picked, share) < CHANCE else None

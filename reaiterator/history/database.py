@@ -1,6 +1,7 @@
 """Opens a history's SQLite file, and brings its format up to date."""
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -55,8 +56,11 @@ class HistoryError(StorageError):
         """Nothing is wrong with the history itself: it is locked, or the disk is full."""
 
 
-def connect(path: Path | None, *, check: bool) -> sqlite3.Connection:
+def connect(
+    path: Path | None, *, check: bool, migrations: Sequence[str] = ()
+) -> sqlite3.Connection:
     """With no path, a history in memory. `check` reads the whole file before anything is added."""
+    migrations = migrations or MIGRATIONS
     if path and path.is_symlink():
         raise HistoryError("it is a symbolic link")
     # Whoever shares a history between threads takes turns with it.
@@ -65,17 +69,17 @@ def connect(path: Path | None, *, check: bool) -> sqlite3.Connection:
     )
     try:
         version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(MIGRATIONS):
+        if version > len(migrations):
             raise HistoryError(f"it is from a newer reaiterator (format {version})")
         ours = connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
         if not ours and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise HistoryError("it is some other program's database")
         # A view or a trigger in a stranger's history could run for ever.
-        if path and _schema(connection) != _schema_of_format(version):
+        if path and _schema(connection) != _schema_after(migrations[:version]):
             raise HistoryError("it is damaged")
         if check and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise HistoryError("it is damaged")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        for number, script in enumerate(migrations[version:], version + 1):
             connection.executescript(
                 f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number};"
                 f"PRAGMA application_id = {APPLICATION_ID}; COMMIT;"
@@ -92,7 +96,7 @@ def _schema(connection: sqlite3.Connection) -> set[str]:
     return {"".join(str(sql).split()) for (sql,) in connection.execute(query)}
 
 
-def _schema_of_format(version: int) -> set[str]:
+def _schema_after(migrations: Sequence[str]) -> set[str]:
     with closing(sqlite3.connect(":memory:")) as connection:
-        connection.executescript(";".join(MIGRATIONS[:version]))
+        connection.executescript(";".join(migrations))
         return _schema(connection)

@@ -7,6 +7,7 @@ from typing import Any
 
 from reaiterator.document import Document, shared_ends
 from reaiterator.errors import InputError
+from reaiterator.history.blindness import Concealment
 from reaiterator.history.store import History, State
 
 Entry = dict[str, Any]
@@ -22,9 +23,12 @@ def list_entries(
     # A round stands under the state that first offered it, or else the one that it came from.
     homes = {number: state.id for state in reversed(states) for number in state.offers}
     rounds: dict[int | None, list[Entry]] = {}
+    concealed = Concealment(history, states)
     for number, origin, time in history.rounds():
         round_ = history.round(number, whole=whole)
         assert round_
+        if round_.blind and not (round_ := concealed.show(number, round_)):
+            continue
         entry: Entry = round_.as_json() | {"source": round_.source, "settings": round_.settings}
         for candidate in entry["candidates"]:
             candidate["picked"] = (number, candidate["number"]) in picked

@@ -61,7 +61,7 @@ class History:
 
     def __init__(self, path: Path | None, *, check: bool = False) -> None:
         self.path = path
-        with _explained():
+        with explained():
             self._connection = connect(path, check=check)
         self._blobs = Blobs(self._connection)
 
@@ -70,7 +70,7 @@ class History:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with _explained(), self._connection:
+        with explained(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
@@ -81,7 +81,7 @@ class History:
     @property
     def redo(self) -> list[int]:
         """The states that were undone, the latest last."""
-        with _explained():
+        with explained():
             return list(json.loads(self._connection.execute("SELECT redo FROM head").fetchone()[0]))
 
     def move_head(self, state: int, redo: Sequence[int] = ()) -> None:
@@ -106,11 +106,11 @@ class History:
     def content(self, state: State, *, afresh: bool = False) -> bytes:
         if afresh:
             self._blobs = Blobs(self._connection)
-        with _explained():
+        with explained():
             return self._blobs.get(state.blob)
 
     def holds(self, state: State, data: bytes) -> bool:
-        with _explained():
+        with explained():
             return self._blobs.find(data) == state.blob
 
     def add_state(self, state: State, data: bytes) -> State:
@@ -133,6 +133,8 @@ class History:
         facts = {key: getattr(round_, key) for key in _ROUND_KEYS}
         if round_.revises is not None:
             facts["revises"] = round_.revises
+        if round_.blind:
+            facts["blind"] = True
         facts["candidates"] = [_packed(candidate) for candidate in round_.candidates]
         data = zlib.compress(json.dumps(facts, separators=(",", ":")).encode(), 9)
         row = (state, int(time.time()), prompt, settings, data)
@@ -141,7 +143,7 @@ class History:
 
     def round(self, number: int, *, whole: bool = False) -> Round | None:
         """Only a `whole` one has its prompt and settings, which take longer to read."""
-        with _explained():
+        with explained():
             query = "SELECT prompt, settings, data FROM rounds WHERE id = ?"
             row = self._connection.execute(query, (number,)).fetchone()
             if not row:
@@ -155,12 +157,12 @@ class History:
 
     def rounds(self) -> list[tuple[int, int | None, int]]:
         """Each round's number, the state that it was sampled from, and its time."""
-        with _explained():
+        with explained():
             return self._connection.execute("SELECT id, state, time FROM rounds").fetchall()
 
     def _states(self, clause: str, *arguments: object) -> list[State]:
         columns = "kind, summary, offers, picks, undoes, parent, before, id, time, blob"
-        with _explained():
+        with explained():
             rows = self._connection.execute(f"SELECT {columns} FROM states {clause}", arguments)
             return [
                 State(kind, summary, tuple(json.loads(offers)), _picks(picks), *rest)
@@ -169,7 +171,7 @@ class History:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:

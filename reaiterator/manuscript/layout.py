@@ -22,6 +22,8 @@ class Turn:
 
     role: str
     text: str
+    values: tuple[tuple[int, int], ...] = ()
+    """The spans of a prose prompt that came from variables."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ class Layout:
 
     def select(self, cut: int = 0) -> tuple[Turn, ...]:
         """What is sent when the text from the pin to `cut` is left out."""
-        parts = [piece.part for piece in self.choose(cut)]
-        return _turns(parts) if self.is_chat else (Turn("", "".join(p.text for p in parts)),)
+        pieces = self.choose(cut)
+        parts = [piece.part for piece in pieces]
+        if self.is_chat:
+            return _turns(parts)
+        return (Turn("", "".join(p.text for p in parts), tuple(self._find_values(pieces))),)
 
     def choose(self, cut: int) -> list[Piece]:
         """The same, piece by piece."""
@@ -161,6 +166,18 @@ class Layout:
                 yield Piece(part)
                 start = at
         yield Piece(Part("text", 0, self.flow[start:stop]), start)
+
+    def _find_values(self, pieces: Sequence[Piece]) -> Iterator[tuple[int, int]]:
+        values = [(at, at + len(part.text)) for at, part in self._texts if part.has_value]
+        position = 0
+        for piece in pieces:
+            end, shift = position + len(piece.part.text), position - piece.start
+            if piece.part.has_value:
+                yield position, end
+            for start, stop in values if piece.part.kind == "text" else ():
+                if start + shift < end and stop + shift > position:
+                    yield max(position, start + shift), min(end, stop + shift)
+            position = end
 
     def _refuse_preamble(self) -> None:
         for at, part in self._texts:

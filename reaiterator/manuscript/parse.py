@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reaiterator.errors import ManuscriptError, nearest
+from reaiterator.errors import InputError, ManuscriptError, nearest
 from reaiterator.manuscript.assignments import Assignment, read_assignments
 from reaiterator.manuscript.block import Block, find_block
 from reaiterator.manuscript.doubts import doubt_about
@@ -14,9 +14,11 @@ from reaiterator.manuscript.tokens import Kind, Token, scan
 
 ROLES = ("system", "user", "assistant")
 _NEED_ARGUMENT = {"set": "key=value", "include": "a path", "lore": "keywords"}
-_NEED_ARGUMENT |= {"direct": "what should happen"}
+_NEED_ARGUMENT |= {"direct": "what should happen", "cases": "a path", "var": "name=value"}
+_NEED_ARGUMENT |= {"expect": "a check, such as contains=yes"}
 _DIRECTIVES = (*_NEED_ARGUMENT, *ROLES, "pin", "summary", "end", "style", "go", "stop")
-_WITHOUT_TEXT = ("pin", "direct", "style", "go", "stop", "span", "span end")
+_WITHOUT_TEXT: tuple[str, ...] = ("pin", "direct", "style", "go", "stop", "span", "span end")
+_WITHOUT_TEXT += ("cases", "var", "expect")
 """The kinds of part that leave the text around them as it would be without them."""
 _MOST_NOTICES = 5
 UNSEEN_JOINT = "\n;;;^"
@@ -37,6 +39,13 @@ class Part:
     """That of its `;;;@end`, if it has one."""
     wrapped_lines: int = 0
     """How many newlines it has in that file, if it has been unwrapped."""
+    has_value: bool = False
+    """A variable was filled in, so nothing in it may act as a control token."""
+
+    def mistake(self, problem: str) -> InputError:
+        if self.file:
+            return InputError(f"{self.file}, line {self.line}: {problem}")
+        return ManuscriptError(self.line, problem)
 
 
 @dataclass(frozen=True)

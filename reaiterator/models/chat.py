@@ -42,6 +42,10 @@ Message = tuple[str, str]
 Spans = tuple[tuple[int, int], ...]
 
 
+def control_pattern(model: ModelInfo) -> re.Pattern[str]:
+    return any_of(model.controls) if model.controls else _LIKELY_CONTROL
+
+
 class ChatTemplate:
     """The model's own template, or the one that the settings name."""
 
@@ -66,7 +70,7 @@ class ChatTemplate:
         if "messages" in options:
             raise InputError("template_option cannot set messages: those are the turns.")
         self._variables |= options
-        self._controls = any_of(model.controls) if model.controls else _LIKELY_CONTROL
+        self._controls = control_pattern(model)
 
     def render(self, turns: Sequence[Message]) -> Prompt:
         """A last assistant turn is a prefill: it starts the answer, exactly as written."""

@@ -26,6 +26,8 @@ class Configuration:
     """What the writer said yes to in the loop. It outranks everything."""
     book: Layer | None = None
     """The settings of the book that the manuscript is in, if it is in one."""
+    defaults: Layer = ()
+    """A command's own, which everything else outranks."""
 
     def values(self, manuscript: Layer = (), source: Source | None = None) -> list[Given]:
         source = source or Source()
@@ -33,7 +35,7 @@ class Configuration:
         measuring = layer_of({"redraw": False}) if source.label else ()
         in_a_book = () if self.book is None else layer_of({"act": False})
         book = tuple(each for each in self.book or () if each.name != "profile")
-        defaults = (measuring, in_a_book, self.config.defaults)
+        defaults = (self.defaults, measuring, in_a_book, self.config.defaults)
         return in_force(
             (
                 *defaults,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from reaiterator.errors import without_secrets
 from reaiterator.settings import frames
 from reaiterator.settings.values import (
     ASSIGNMENT,
@@ -240,6 +241,14 @@ class Settings:
         """The settings that differ from their defaults."""
         values = ((name, getattr(self, name)) for name in SPECS)
         return {name: value for name, value in values if value != getattr(Settings, name)}
+
+    def shareable(self) -> dict[str, Any]:
+        """Those that differ from their defaults and bear on a result, without any secret."""
+        changed = self.changed().items()
+        shown = {name: value for name, value in changed if SPECS[name].group != PROGRAM}
+        if self.url:
+            shown["url"] = without_secrets(self.url)
+        return shown
 
     def for_loading(self) -> "Settings":
         """Only what it takes a new start of the engine to change."""

@@ -12,13 +12,23 @@ from click.shell_completion import CompletionItem
 from reaiterator.errors import Error, without_secrets
 from reaiterator.system.signals import raise_on_termination
 from reaiterator.terminal import screen
-from reaiterator.terminal.commands import books, doctor, models, past, reading, setup, writing
+from reaiterator.terminal.commands import (
+    books,
+    doctor,
+    measuring,
+    models,
+    past,
+    reading,
+    setup,
+    writing,
+)
 from reaiterator.terminal.misspelling import refuse_misspelling
 
 INTERRUPTED = 130
 
 _SECTIONS = {
-    "Writing": (writing.watch, writing.generate, writing.pick, books.clean, writing.compare),
+    "Writing": (writing.watch, writing.generate, writing.pick, books.clean),
+    "Comparing": (measuring.compare, measuring.eval_, measuring.score),
     "Looking": (reading.show, reading.count, reading.inspect),
     "History": (past.log, past.undo, past.redo, past.restore, past.export, books.blame, past.stats),
     "Set-up": (

@@ -57,7 +57,8 @@ def _cells(result: Result) -> list[str]:
         for wording, value, unit in (
             ("load {:.1f} s", figures.load_seconds, 1),
             ("first token {:.2f} s", figures.first_token_seconds, 1),
-            ("{:.1f} tokens/s", figures.tokens_per_second, 1),
+            ("reads {:,.0f} tokens/s", figures.reading_tokens_per_second, 1),
+            ("writes {:.1f} tokens/s", figures.tokens_per_second, 1),
             ("peak memory {:,.0f} MB", figures.peak_memory_bytes, 1 << 20),
             ("peak on GPU {:,.0f} MB", figures.peak_gpu_bytes, 1 << 20),
         ):

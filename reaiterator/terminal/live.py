@@ -50,12 +50,14 @@ class LiveView(View):
                 outcome = lengthen(workspace, sources, snapshot, self, longer)
             else:
                 outcome = run_round(workspace, sources, snapshot, self, **how)
-        if outcome.written and _is_first_round_on_the_starter(session, outcome):
+        if outcome.written and not self._blind and _is_first_round_on_the_starter(session, outcome):
             session.sources.mention(STARTER_IS_SMALL)
         return replace(outcome, interruption=self._interrupt.exception or outcome.interruption)
 
     def waiting(self, progress: object) -> None:
         self._interrupt.check()
+        if self._blind and isinstance(progress, Progress):
+            progress = replace(progress, label="Loading")
         is_news = isinstance(progress, Progress) and progress.label != self._phase
         if isinstance(progress, Progress) and is_news and not self._region.active:
             self._phase = progress.label
@@ -84,6 +86,10 @@ class LiveView(View):
             if self._frame_is_due():
                 self._region.show(self._frame(sampling))
 
+    def show_bar(self, label: str, done: int, total: int, unit: str) -> None:
+        if self._frame_is_due():
+            self._region.show([self._bar(label, done, total, unit=unit)])
+
     def clear(self) -> None:
         self._region.clear()
         self._phase = ""
@@ -92,7 +98,7 @@ class LiveView(View):
         self._n_tokens = prepared.request.settings.n_tokens
         self._next_frame = 0
         if names := ", ".join(prepared.support.unsupported):
-            backend = prepared.loaded.backend
+            backend = "a source" if self._blind else prepared.loaded.backend
             screen.say(f"Not supported by {backend}, so not applied: {names}", "yellow")
         if not self._blind:
             columns = screen.size()[0] if self._region.active else 200

@@ -11,6 +11,7 @@ from reaiterator.settings.layers import given
 from reaiterator.system import tty
 from reaiterator.system.signals import Terminated
 from reaiterator.terminal import keys, screen
+from reaiterator.terminal.cases import CasesOnSave
 from reaiterator.terminal.editor import find_editor
 from reaiterator.terminal.live import LiveView
 from reaiterator.terminal.menu import Menu, Next
@@ -71,6 +72,7 @@ class Loop:
         self._first_close = True
         self._mistake_line: int | None = None
         self._revised_line: int | None = None
+        self._cases = CasesOnSave(session)
 
     def run(self) -> None:
         start_if_missing(self._session)
@@ -83,6 +85,7 @@ class Loop:
                     step = self._recover(error, step)
         finally:
             self._ahead.pause()
+            self._cases.close()
 
     def _take(self, step: Next) -> Next:
         if step is Next.EDIT:
@@ -177,6 +180,8 @@ class Loop:
         self._notices.take()
         view = LiveView(blind=self._session.sources.blind, pickable=True)
         seen = workspace.snapshot()
+        if step is Next.ROUND and seen.runs_cases:
+            return self._cases.run_and_ask(seen)
         if step is Next.ROUND and workspace.pick_last_span(seen, agreed=tty.interactive()):
             return Next.EDIT if tty.interactive() else Next.QUIT
         longer = self._menu.to_lengthen if step is Next.LONGER else None
@@ -211,7 +216,9 @@ class Loop:
         if outcome.interruption or len(self._session.sources.all) == 1 or not outcome.rounds:
             outcome.check()
         for result in outcome.results:
-            if result.error:
+            if result.error and result.round and result.round.blind:
+                self._notices("A source failed part-way. After the pick, log --json says which.")
+            elif result.error:
                 self._notices(f"{result.label}: {result.error}")
 
     def _recover(self, error: Error, step: Next) -> Next:

@@ -1,6 +1,7 @@
 """The flags that commands share. Every setting is one; `--help` shows only the common ones."""
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,13 +11,14 @@ import click
 from click.shell_completion import CompletionItem
 
 from reaiterator.errors import InputError, without_secrets
-from reaiterator.settings.layers import Layer, given
+from reaiterator.settings.layers import Layer, given, layer_of
 from reaiterator.settings.schema import SPECS, Settings
 from reaiterator.settings.values import PATH, SWITCH
 from reaiterator.terminal.notices import Notices
 
 if TYPE_CHECKING:
     from reaiterator.writing.book import Book
+    from reaiterator.writing.buffer import Buffer
     from reaiterator.writing.session import Session
 
 DEFAULT_FILE = "prompt.ptxt"
@@ -83,10 +85,16 @@ class Invocation:
     flags: Layer
     debug: bool
     notices: Notices
+    raw: bool = False
+    """No marker in it counts."""
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.raw or self.file == "-"
 
     def book(self) -> "Book | None":
         """The book whose folder FILE is, if it is one."""
-        if not Path(self.file).is_dir():
+        if self.is_read_only or not Path(self.file).is_dir():
             return None
         from reaiterator.writing.book import open_book
 
@@ -99,15 +107,34 @@ class Invocation:
 
     def session(self, **how: Any) -> "Session":
         """For a book, on the chapter that was changed last."""
-        from reaiterator.writing.file_buffer import FileBuffer
         from reaiterator.writing.session import Session
 
-        book = self.book()
-        file = self._for(book, book.last_changed()).file if book else self.file
-        buffer = FileBuffer(Path(file), self.notices)
-        session = Session.open(buffer, self.flags, self.notices, debug=self.debug, **how)
+        flags = self.flags + (layer_of({"markdown": False, "wrap": "off"}) if self.raw else ())
+        session = Session.open(self._buffer(), flags, self.notices, debug=self.debug, **how)
         session.workspace.print_only_copy = self.notices.print_or_raise
         return session
+
+    def _buffer(self) -> "Buffer":
+        from reaiterator.settings.config import load_config
+        from reaiterator.settings.configuration import Configuration
+        from reaiterator.system.files import MAX_BYTES, read_bytes
+        from reaiterator.writing.file_buffer import FileBuffer
+        from reaiterator.writing.text_buffer import TextBuffer
+
+        if not self.is_read_only:
+            book = self.book()
+            file = self._for(book, book.last_changed()).file if book else self.file
+            return FileBuffer(Path(file), self.notices)
+        if self.file == "-":
+            name, data = "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            name, data = self.file, read_bytes(Path(self.file))
+        if len(data) > MAX_BYTES:
+            raise InputError(f"{name} is over the limit of {MAX_BYTES >> 20} MB.")
+        if not self.raw:
+            return TextBuffer(name, data)
+        encoding = Configuration(load_config(), self.flags).outline().encoding
+        return TextBuffer.without_markers(name, data, encoding)
 
     def _for(self, book: "Book", chapter: Path) -> "Invocation":
         return replace(self, file=str(Path(self.file, book.name_of(chapter))))
@@ -116,9 +143,15 @@ class Invocation:
 class FileCommand(click.Command):
     """Takes FILE and every setting. Its function gets an `Invocation`, then its own options."""
 
-    def __init__(self, *arguments: Any, shown: Sequence[str] = (), **options: Any) -> None:
+    def __init__(
+        self, *arguments: Any, shown: Sequence[str] = (), pipes: bool = False, **options: Any
+    ) -> None:
+        """With `pipes`, FILE may be `-`, and there is `--raw`."""
         super().__init__(*arguments, **options)
-        self._shown = shown
+        self._shown, self._pipes = shown, pipes
+        if pipes:
+            self.params.append(click.Option(["--raw"], is_flag=True, help="Read no markers."))
+            self.epilog = "With - for FILE, it reads standard input and writes no file."
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         file = [] if any(each.name == "file" for each in self.params) else [_FILE]
@@ -138,13 +171,14 @@ class FileCommand(click.Command):
                 pairs.append((name, value))
         pairs += map(_assignment, values.pop("assignments"))
         flags = tuple(each for key, value in pairs for each in given(key, _unescaped(key, value)))
-        if "-" in (file, prompt):
+        if "-" in (file, prompt) and not self._pipes:
             raise InputError(
                 "A manuscript is a file, not standard input. For one named -, write ./-"
             )
         name = file or prompt or DEFAULT_FILE
+        debug, raw = values.pop("debug"), values.pop("raw", False)
         assert self.callback
-        return self.callback(Invocation(name, flags, values.pop("debug"), Notices()), **values)
+        return self.callback(Invocation(name, flags, debug, Notices(), raw), **values)
 
 
 _FILE = click.Argument(["file"], required=False, type=click.Path(readable=False))
@@ -201,3 +235,6 @@ def source_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 blind = click.option("--blind", is_flag=True, help="Shuffle candidates and hide their sources.")
+case = click.option(
+    "--case", type=click.IntRange(1), default=1, metavar="N", help="Which of its cases.  [1]"
+)

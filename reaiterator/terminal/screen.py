@@ -77,6 +77,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def percent_range(interval: tuple[float, float]) -> str:
+    return f"({100 * interval[0]:.0f}-{interval[1]:.0%})"
+
+
 def packed(items: Iterable[str], columns: int, gap: str = "  ") -> list[str]:
     """As many whole items on each line as fit."""
     lines = [""]

@@ -9,6 +9,7 @@ from reaiterator.document import Document
 from reaiterator.errors import Error
 from reaiterator.manuscript.replacing import text_around
 from reaiterator.terminal import screen
+from reaiterator.terminal.cases import CasesOnSave
 from reaiterator.terminal.live import LiveView
 from reaiterator.terminal.loop import start_if_missing
 from reaiterator.terminal.notices import describe_nothing
@@ -38,6 +39,7 @@ class Watch:
         self._ahead = Ahead(session.sources, session.settings.ahead)
         self._unseen: _Answer | None = None
         self._handled: bytes | None = None
+        self._cases = CasesOnSave(session)
 
     def run(self) -> None:
         workspace = self._workspace
@@ -56,6 +58,7 @@ class Watch:
                     time.sleep(_POLL_SECONDS)
         finally:
             self._ahead.pause()
+            self._cases.close()
 
     def _respond(self) -> None:
         document = self._workspace.read()
@@ -78,6 +81,10 @@ class Watch:
             or any(option.starred for option in snapshot.options)
         ):
             snapshot = self._answer(snapshot)
+        elif snapshot.runs_cases:
+            self._ahead.pause()
+            if interruption := self._cases.run(snapshot)[0].interruption:
+                raise interruption
         if self._ahead.enabled:
             self._ahead.expect(snapshot, asked=False)
         else:

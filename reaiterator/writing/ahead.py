@@ -36,7 +36,8 @@ class Ahead:
         self.pause()
         if not self.enabled:
             return
-        everything = self._setting == "all"
+        asked = asked and not snapshot.runs_cases
+        everything = self._setting == "all" and not snapshot.runs_cases
         futures: list[Future] = []
         if everything and not asked:
             options = snapshot.options[:_MOST_CANDIDATES]

@@ -14,6 +14,8 @@ class ChangedError(StorageError):
 class Buffer(ABC):
     name: str
     """What messages call it."""
+    is_stored = True
+    """False for a text with no place of its own, which has no history and is in no book."""
 
     @property
     @abstractmethod

@@ -43,6 +43,18 @@ class Task:
 
 def read_task(engine: Engine, snapshot: Snapshot, parts: Sequence[Part]) -> Task:
     """`parts` are the snapshot's. Only a span, a direction or a style makes this load the model."""
+    task = _choose_task(engine, snapshot, parts)
+    if task.frame is not tuple and any(part.has_value for part in parts):
+        return replace(task, frame=partial(_all_as_values, task.frame))
+    return task
+
+
+def _all_as_values(frame: Frame, turns: Sequence[Turn]) -> Sequence[Turn]:
+    """A frame moves text about, and loses track of which came from variables."""
+    return [replace(turn, values=((0, len(turn.text)),)) for turn in frame(turns)]
+
+
+def _choose_task(engine: Engine, snapshot: Snapshot, parts: Sequence[Part]) -> Task:
     start = next((at for at, p in enumerate(parts) if p.kind == "span" and not p.file), None)
     above = parts[:start]
     directions = [part.argument for part in above if part.kind == "direct" and not part.file]

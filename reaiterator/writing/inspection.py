@@ -52,6 +52,8 @@ def inspect_candidate(
 ) -> Inspection:
     """On the source that wrote it. One that cannot score gives what it said at the time."""
     offer = offers.by_number.get(option.number)
+    if offer and offer.blind:
+        raise InputError("This round is blind, and a model's odds would give its source away.")
     source = sources.labelled_as(offer.source if offer else "")
     engine = sources.engine(snapshot, source, waiting).adjusted(think=False)
     prompt = fit_request(engine, snapshot, ()).prepared.request.prompt

@@ -24,6 +24,7 @@ class Offer:
     round: int
     source: str
     candidate: Candidate
+    blind: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ def _offers_of(history: History, rounds: Sequence[int]) -> dict[int, Offer]:
     for number in rounds:
         if round_ := history.round(number):
             for candidate in round_.candidates:
-                offers[candidate.number] = Offer(number, round_.source, candidate)
+                offers[candidate.number] = Offer(number, round_.source, candidate, round_.blind)
     return offers
 
 

@@ -10,6 +10,7 @@ from reaiterator.errors import InputError
 from reaiterator.manuscript.edits import with_picks
 from reaiterator.manuscript.includes import expand_includes
 from reaiterator.manuscript.parse import ROLES, Part, parse
+from reaiterator.manuscript.variables import Values, declared_values, used_keys
 from reaiterator.settings.schema import DEFAULT_BUDGET, Settings
 from reaiterator.system.files import MAX_BYTES, read_bytes, read_text, within
 from reaiterator.writing.book import Book, between_chapters
@@ -69,6 +70,28 @@ class Gatherer:
         if not any(part.kind in ROLES for part in chapters[0]):  # Prose stays prose.
             story = [part for part in story if part.kind not in ROLES]
         return _without_repeated_lore([*bible, Part("pin", 0), *story])
+
+    def read_cases(self, parts: Sequence[Part]) -> list[Values]:
+        """Each has the variables too, unless it has such a column. With no table, there is one."""
+        from reaiterator.manuscript.tables import read_table
+
+        declared = declared_values(parts)
+        tables = [part for part in parts if part.kind == "cases"]
+        if not tables:
+            return [declared]
+        part = tables[-1]
+        try:
+            if len(tables) > 1:
+                raise InputError("there can be only one ;;;@cases. Hide the other with ;;;#")
+            folder = Path(part.file or self.name_of(self.path)).parent
+            path = within(self.root, folder / part.argument.strip("\"'"))
+            if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+                raise InputError(f"{path.name} is a workbook. Save its sheet as CSV UTF-8.")
+            text = read_text(path, MAX_BYTES, self.settings.encoding)
+            cases = read_table(text, self.name_of(path), used_keys(parts))
+        except InputError as error:
+            raise part.mistake(str(error)) from error
+        return [{**declared, **case} for case in cases] if declared else cases
 
     def _read(self, path: Path, sent: set[str]) -> list[Part]:
         """Another file of the book, ending in an empty line."""

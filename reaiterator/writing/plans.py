@@ -138,10 +138,9 @@ def _spell_options(base: Snapshot, rounds: Sequence[Round], labelled: bool) -> l
             if not candidate.text and failed:
                 continue
             labels = [f"from {round_.source}"] if labelled else []
-            if candidate.finish == "error":
-                labels.append("error")
-            elif candidate.note:
-                labels.append(candidate.note)
+            note = "error" if candidate.finish == "error" else candidate.note
+            if note and not round_.blind:
+                labels.append(note)
             text = storable(candidate.text)
             number, labels = candidate.number, [storable(label) for label in labels]
             if round_.revises is None:

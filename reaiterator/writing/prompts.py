@@ -8,6 +8,7 @@ from reaiterator.contract.backend import Prompt
 from reaiterator.engine.engine import Engine
 from reaiterator.engine.sampling import Prepared
 from reaiterator.errors import InputError, OverBudgetError
+from reaiterator.manuscript.parse import Part
 from reaiterator.settings.schema import DEFAULT_BUDGET, STARTER_WINDOW
 from reaiterator.writing.framing import Task, read_task
 from reaiterator.writing.snapshot import Snapshot
@@ -36,9 +37,11 @@ def plan_prompt(engine: Engine, snapshot: Snapshot) -> tuple[Task, int]:
     return _fit(task)
 
 
-def fit_request(engine: Engine, snapshot: Snapshot, seeds: Sequence[int]) -> Fitted:
-    """Raises unless the round can run."""
-    parts = snapshot.parts()
+def fit_request(
+    engine: Engine, snapshot: Snapshot, seeds: Sequence[int], parts: Sequence[Part] | None = None
+) -> Fitted:
+    """Raises unless the round can run. `parts` are the snapshot's unless given."""
+    parts = snapshot.parts() if parts is None else parts
     task = read_task(engine, snapshot, parts)
     _refuse_empty(snapshot, task)
     task, cut = _fit(task)

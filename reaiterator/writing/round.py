@@ -1,5 +1,6 @@
 """The one function that runs a round, for the loop, `generate`, `compare`, `watch` and `Writer`."""
 
+import random
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -99,7 +100,10 @@ def run_round(
     numbers = sources.deal_numbers(start, last_number + 1)
 
     results = []
-    for source, own_numbers in zip(sources.all, numbers, strict=True):
+    turns = list(zip(sources.all, numbers, strict=True))
+    if sources.blind:
+        random.SystemRandom().shuffle(turns)
+    for source, own_numbers in turns:
         results.append(sample_source(workspace, sources, source, start, own_numbers, view))
         if results[-1].stopped:
             break
@@ -135,6 +139,9 @@ def sample_source(
         engine = sources.engine(start, source, waiting)
         fitted = fit_request(engine, start, sources.seeds.peek(engine.settings)[: len(numbers)])
         prepared = fitted.prepared
+        if sources.timed:
+            engine.warm_up()
+            prepared = replace(prepared, request=replace(prepared.request, repeatable=True))
         if engine.settings.act:
             prompt = prepared.request.prompt.text
             workspace.buffer.keep_prompt(prompt, private=fitted.from_other_files)
@@ -155,7 +162,7 @@ def sample_source(
     if not sampling:
         return Result(source.label, stopped=True, interruption=interruption)
     worthwhile = not sampling.error or any(each.text for each in sampling.candidates)
-    round_ = sampling.collect() if worthwhile else None
+    round_ = replace(sampling.collect(), blind=sources.blind) if worthwhile else None
     stopped = bool(interruption) or not sampling.done
     return Result(
         sampling.source, round_, sampling.measure(), sampling.error, stopped, interruption

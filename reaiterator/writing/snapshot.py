@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from reaiterator.document import Document
+from reaiterator.errors import InputError
 from reaiterator.manuscript.block import Option
 from reaiterator.manuscript.edits import STOPS, with_appended, with_picks, without_triggers
 from reaiterator.manuscript.layout import Layout, Turn
@@ -13,13 +15,17 @@ from reaiterator.manuscript.markdown import has_asides
 from reaiterator.manuscript.parse import Manuscript, Part, parse
 from reaiterator.manuscript.replacing import find_span
 from reaiterator.manuscript.spans import CLOSE, OPEN
+from reaiterator.manuscript.variables import Values, describe_misses, fill_parts
 from reaiterator.manuscript.wrapping import guess_width, unwrap, wrap_change
 from reaiterator.settings.configuration import Configuration
 from reaiterator.settings.layers import Layer, given
 from reaiterator.settings.schema import Settings
+from reaiterator.system.files import read_text, within
 from reaiterator.text import needs_space
 from reaiterator.writing.book import Book
 from reaiterator.writing.parts import Gatherer
+
+_MOST_MISSES = 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Snapshot:
     settings: Settings
     """Before any source has its say, or any file that they name is read."""
     book: Book | None = None
+    case: int = 1
+    """Which of its cases, if it has any, fills the prompt."""
 
     @classmethod
     def of(
@@ -69,7 +77,15 @@ class Snapshot:
             )
         if self.book and any(part.kind == "pin" for part in self.manuscript.parts):
             notices.append("In a book, ;;;@pin has no effect: what is in the bible is pinned.")
+        if any(part.kind in ("cases", "var") for part in self.manuscript.parts):
+            parts = self.unfilled_parts()
+            notices += islice(describe_misses(parts, self.read_cases(parts)[0]), _MOST_MISSES)
         return notices
+
+    @property
+    def runs_cases(self) -> bool:
+        """Whether a save runs its cases. A `;;;!` line asks for a round on the first instead."""
+        return any(part.kind == "cases" for part in self.manuscript.parts) and not self.triggered
 
     @property
     def options(self) -> tuple[Option, ...]:
@@ -133,7 +149,23 @@ class Snapshot:
         return self.with_picks(self.choice) if self.choice else self
 
     def parts(self) -> list[Part]:
-        """The prompt's parts, with every other file read afresh."""
+        """The prompt's parts, with every other file read afresh, and its variables filled in."""
+        parts = self.unfilled_parts()
+        if self.case == 1 and not any(part.kind in ("cases", "var") for part in parts):
+            return parts
+        cases = self.read_cases(parts)
+        if self.case > len(cases):
+            raise InputError(f"There is no case {self.case}. The last is {len(cases)}.")
+        return fill_parts(parts, cases[self.case - 1])
+
+    def read_cases(self, unfilled: Sequence[Part]) -> list[Values]:
+        return self._gatherer.read_cases(unfilled)
+
+    def read_beside(self, name: str, limit: int) -> str:
+        """A file that the manuscript names."""
+        return read_text(within(self._gatherer.root, self.path.parent / name), limit)
+
+    def unfilled_parts(self) -> list[Part]:
         parts = self._gatherer.gather(self.manuscript.parts)
         if self.settings.wrap == "off":
             return parts

@@ -19,6 +19,8 @@ class Sources:
     mention: Callable[[str], None]
     """Says once what would hold for every round."""
     blind: bool = False
+    timed: bool = False
+    """Each is warmed up first, and then reads the whole prompt, whatever its cache holds."""
     seeds: Seeds = field(default_factory=Seeds)
 
     @property

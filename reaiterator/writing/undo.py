@@ -96,6 +96,7 @@ def restore_rounds(workspace: Workspace, numbers: Sequence[int], *, blind: bool 
     # A round of one candidate also looks like a pick, but is none until the writer touches it.
     picks = snapshot.choice if head and head.kind == "edit" else ()
     state = State("restore", "of " + " ".join(f"r{number}" for number in numbers), tuple(numbers))
+    blind = blind or any(each.blind for each in rounds)
     labelled = len({each.source for each in rounds}) > 1 and not blind
     offers = workspace.offers(snapshot)
     plan = plan_block(snapshot, offers, rounds, state, picks=picks, labelled=labelled)

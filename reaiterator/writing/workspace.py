@@ -48,7 +48,7 @@ class Workspace:
         self.stays_open = False
         """It goes on holding the lock, so any command that it advises has to wait."""
         self._settings = configuration.outline()
-        self._keeps_history = self._settings.history
+        self._keeps_history = self._settings.history and buffer.is_stored
         self._history_elsewhere: Path | None = None
         self._searched = False
         self.recorder = Recorder(self._history_path(), notify)
@@ -103,6 +103,8 @@ class Workspace:
 
     def book(self) -> Book | None:
         """Read afresh, since chapters come and go."""
+        if not self.buffer.is_stored:
+            return None
         return self.known_book or find_book(self.buffer.path, self.mention)
 
     def mention(self, notice: str) -> None:

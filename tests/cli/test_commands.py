@@ -260,9 +260,9 @@ def test_equal_candidates_stand_when_redraw_is_off_as_it_is_in_comparisons(desk)
     desk.script(texts=[" same"])
     desk.generate("--no-redraw")
     desk.do("compare", *desk.scripted, "--sweep", "temperature=0.5")
-    assert [len(event["seeds"]) for event in desk.events("stream")] == [4, 4]
+    assert [len(event["seeds"]) for event in desk.events("stream")] == [4, 4, 4]  # With a warm-up.
     desk.do("compare", *desk.scripted, "--sweep", "temperature=0.5", "--redraw")
-    assert len(desk.events("stream")) == 5
+    assert len(desk.events("stream")) == 7
 
 
 def test_a_sweep_of_profiles_applies_each(desk):
@@ -280,7 +280,7 @@ def test_a_sweep_of_profiles_applies_each(desk):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["-"], "standard input"), (["show", "-"], "standard input"), (["-p", "-"], "standard input"),
+    [(["-"], "standard input"), (["watch", "-"], "standard input"), (["-p", "-"], "standard input"),
      (["genrate"], "Did you mean generate"), (["-g", 1, "show"], "Did you mean show"),
      (["Undo", "story.txt"], "Did you mean undo")],
 )  # fmt: skip
@@ -298,5 +298,6 @@ def test_other_new_names_are_manuscripts(desk, name):
 def test_blind_candidates_are_shuffled(desk):
     sweep = ("--sweep", "temperature=0.5,1.5", "-g", 16, "--blind")
     desk.run("story.txt", *desk.scripted, *sweep, "--editor", "true")
+    desk.do("pick", 1)
     (cool,) = (entry for entry in desk.json("log") if entry.get("source") == "temperature=0.5")
     assert [each["number"] for each in cool["candidates"]] != list(range(1, 17))

@@ -124,7 +124,7 @@ def test_a_manuscript_never_replaces_a_source_from_the_command_line(desk, two_so
     said = desk.do(*arguments).stderr
     assert said.count("profile=cloud, but the command line names the source") == 1
     assert "url" not in said
-    assert len(desk.events("stream")) == 1
+    assert desk.events("stream")[-1]["prompt"] == "Text"
 
 
 def test_a_manuscript_chooses_a_profile_where_the_command_line_does_not(desk, two_sources):

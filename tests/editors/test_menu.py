@@ -58,13 +58,13 @@ def test_model_text_cannot_drive_the_terminal_and_fits_40_columns(desk, menu):
 def test_blind_sources_and_stats(desk, menu):
     screen = menu("--sweep", "temperature=0.5,1.5", "-g", 2, "--blind")
     assert "temperature" not in desk.text + screen.screen("-S", "-99")
-    (hot,) = (entry for entry in desk.json("log") if entry.get("source") == "temperature=1.5")
-    screen.type(f"p{hot['candidates'][0]['number']}")
+    screen.type("p1")
     until(lambda: BLOCK not in desk.text)
-    assert [tuple(row.values()) for row in desk.json("stats")] == [
-        ("temperature=0.5", 2, 0),
-        ("temperature=1.5", 2, 1),
-    ]
+    rounds = [entry for entry in desk.json("log") if entry["kind"] == "candidates"]
+    assert {row["source"]: (row["offered"], row["picked"]) for row in desk.json("stats")} == {
+        each["source"]: (2, each["candidates"][0]["number"] == 1) for each in rounds
+    }
+    assert len(rounds) == 2
 
 
 def test_sources_are_labelled(desk):

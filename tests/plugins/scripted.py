@@ -39,12 +39,18 @@ class Scripted(Backend):
     def stream(self, request, cancelled):
         script = self.script
         texts = script.get("texts") or [f" seed {seed}." for seed in request.seeds]
+        prompt = request.prompt.text
+        texts = next(
+            ([to] for cue, to in script.get("replies", {}).items() if cue in prompt), texts
+        )
         for index in range(len(request.seeds)):
             pieces = texts[index % len(texts)]
             for piece in [pieces] if isinstance(pieces, str) else pieces:
                 yield Chunk(index, piece, 2)
         self.log("stream", prompt=request.prompt.text, seeds=request.seeds)
-        while self.script.get("hold"):
+        if script.get("only_at", "") not in prompt:
+            script = {}
+        while script and self.script.get("hold"):
             if cancelled.wait(0.01):
                 self.log("cancelled", prompt=request.prompt.text)
                 return

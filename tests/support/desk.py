@@ -86,12 +86,12 @@ class Desk:
         lines = log.read_text().split("\n")[:-1] if log.exists() else []
         return [event for event in map(json.loads, lines) if event["event"] == kind]
 
-    def start(self, *arguments, env=None, program=(COMMAND,)):
+    def start(self, *arguments, env=None, program=(COMMAND,), stdin=subprocess.DEVNULL):
         return Process(
             [*program, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | (env or {}),
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",

@@ -4,8 +4,17 @@ import numpy as np
 import pytest
 
 from reaiterator.engine import wire
-from reaiterator.engine.messages import Done, Load, Loaded, Run
-from reaiterator.plugin import Chunk, InputError, ModelInfo, Prompt, Request, Settings
+from reaiterator.engine.messages import Batch, Done, Load, Loaded, Run
+from reaiterator.plugin import (
+    Chunk,
+    InputError,
+    Measure,
+    Measured,
+    ModelInfo,
+    Prompt,
+    Request,
+    Settings,
+)
 
 SETTINGS = Settings(stop=("\n",), bias=(("a", -1.5),), jitter_every=(3, 5), seed=0)
 
@@ -15,6 +24,9 @@ SETTINGS = Settings(stop=("\n",), bias=(("a", -1.5),), jitter_every=(3, 5), seed
     [
         Load(SETTINGS, {"type": "a:B"}, "/cache/\udcff"),
         Run("score", Request(Prompt("灯\u2028\n", ((0, 1),)), SETTINGS, (1, 2)), "x"),
+        Batch((Request(Prompt("a"), SETTINGS, (1,)), Request(Prompt("b"), SETTINGS, (2,)))),
+        Measure((1, 2), 1, (3,)),
+        Measured((-0.5,), (2,), (3,), (-1.5,), (1.0,)),
         Loaded(
             "b", ModelInfo("m", controls=("<s>",), lacks=frozenset("a")), frozenset(), True, 1.5
         ),

@@ -55,7 +55,9 @@ class OllamaBackend(Backend):
 
     def count(self, prompt: Prompt) -> int:
         if prompt.literal:
-            raise InputError("A chat turn spells a control token, which Ollama would obey.")
+            raise InputError(
+                "A chat turn or a value spells a control token, which Ollama would obey."
+            )
         return estimate(prompt.text)
 
     def stream(self, request: Request, cancelled: Event) -> Stream:

@@ -42,7 +42,9 @@ class OpenAiBackend(Backend):
 
     def count(self, prompt: Prompt) -> int:
         if prompt.literal and "special_tokens" in self.info.lacks:
-            raise InputError("A chat turn spells a control token, which this server would obey.")
+            raise InputError(
+                "A chat turn or a value spells a control token, which this server would obey."
+            )
         return (
             len(self._dialect.encode(prompt)) if self.info.exact_counts else estimate(prompt.text)
         )

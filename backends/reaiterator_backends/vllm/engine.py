@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import os
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from threading import Event
@@ -10,9 +11,12 @@ from typing import Any
 
 from reaiterator.plugin import (
     Backend,
+    CancelledError,
     Chunk,
     Finish,
     Host,
+    Measure,
+    Measured,
     ModelFiles,
     OverBudgetError,
     Prompt,
@@ -33,6 +37,21 @@ from reaiterator_backends.vllm.fields import vllm_fields
 
 _DEFAULT_WINDOW = 8192
 """vLLM refuses to start unless a whole window fits in memory."""
+
+
+@dataclasses.dataclass
+class _Wanted:
+    """One candidate."""
+
+    index: int
+    request: Request
+    place: int
+    """Among its own request's."""
+    ids: list[int]
+    space: TrailingSpace
+    decoder: codecs.IncrementalDecoder = dataclasses.field(
+        default_factory=lambda: codecs.getincrementaldecoder("utf-8")("ignore")
+    )
 
 
 class VllmBackend(Backend):
@@ -62,63 +81,90 @@ class VllmBackend(Backend):
         known = {field.name for field in dataclasses.fields(EngineArgs)} - {"model", "hf_token"}
         options |= engine_options(settings, known)
         self._engine = LLM(str(folder), **options).llm_engine
-        self._vocabulary = load_vocabulary(folder)
+        self.vocabulary = load_vocabulary(folder)
         self._names = count()
         self._window = int(self._engine.model_config.max_model_len)
         precision = precision_of(model.config, self._engine.model_config.dtype)
-        self.info = self._vocabulary.describe(name_with(model.name, precision), self._window)
+        self.info = self.vocabulary.describe(name_with(model.name, precision), self._window)
 
     def count(self, prompt: Prompt) -> int:
-        return len(self._vocabulary.encode(prompt))
+        return len(self.vocabulary.encode(prompt))
 
     def stream(self, request: Request, cancelled: Event) -> Stream:
-        space = TrailingSpace(request)
-        ids = self._vocabulary.encode(space.prompt)
-        if len(ids) + request.settings.n_tokens > self._window:
-            raise OverBudgetError(f"The round does not fit vLLM's window of {self._window:,}.")
-        waiting = list(range(len(request.seeds)))
-        running: dict[str, tuple[int, codecs.IncrementalDecoder]] = {}
+        return self.stream_batch([request], cancelled)
+
+    def stream_batch(self, requests: Sequence[Request], cancelled: Event) -> Stream:
+        waiting: list[_Wanted] = []
+        for request in requests:
+            space = TrailingSpace(request)
+            ids = self.vocabulary.encode(space.prompt)
+            if len(ids) + request.settings.n_tokens > self._window:
+                raise OverBudgetError(f"The round does not fit vLLM's window of {self._window:,}.")
+            for place in range(len(request.seeds)):
+                waiting.append(_Wanted(len(waiting), request, place, ids, space))
+        at_once = requests[0].settings.batch or len(waiting)
+        running: dict[str, _Wanted] = {}
         started = False
         try:
             while (waiting or running) and not cancelled.is_set():
                 # The rest wait for the first one's first token, and then share its prompt's cache.
-                room = (request.settings.batch or len(request.seeds)) if started else 1
-                while waiting and len(running) < room:
-                    index, name = waiting.pop(0), str(next(self._names))
-                    prompt, sampling = {"prompt_token_ids": ids}, self._sampling(request, index)
-                    self._engine.add_request(name, prompt, sampling, lora_request=self._lora)
-                    running[name] = index, codecs.getincrementaldecoder("utf-8")("ignore")
+                while waiting and len(running) < (at_once if started else 1):
+                    wanted = waiting.pop(0)
+                    running[self._add(wanted.ids, self._sampling(wanted))] = wanted
                 for output in self._engine.step():
                     if output.request_id not in running:
                         continue
+                    wanted = running[output.request_id]
                     if not started:
-                        started = True
-                        yield Reading(len(ids), len(ids), output.num_cached_tokens or 0)
-                    chunk = self._chunk(output.outputs[0], request, *running[output.request_id])
+                        started, size = True, len(wanted.ids)
+                        yield Reading(size, size, output.num_cached_tokens or 0)
                     if output.finished:
                         del running[output.request_id]
-                    yield space.settled(chunk)
+                    chunk = wanted.space.settled(self._chunk(output.outputs[0], wanted))
+                    yield dataclasses.replace(chunk, index=wanted.index)
         finally:
             if running:
                 self._engine.abort_request(list(running))
 
-    def _sampling(self, request: Request, index: int) -> Any:
+    def measure(self, asked: Measure, cancelled: Event) -> Measured:
+        """vLLM tells only of the real token and the likeliest, so there are no probes."""
+        from vllm import SamplingParams
+
+        name = self._add(asked.ids, SamplingParams(max_tokens=1, prompt_logprobs=1))
+        while not cancelled.is_set():
+            for output in self._engine.step():
+                if output.request_id == name and output.finished:
+                    known = output.prompt_logprobs[asked.first :]
+                    pairs = zip(known, asked.ids[asked.first :], strict=True)
+                    return Measured(
+                        tuple(row[token].logprob for row, token in pairs),
+                        tuple(min(row.items(), key=lambda item: item[1].rank)[0] for row in known),
+                    )
+        self._engine.abort_request([name])
+        raise CancelledError
+
+    def _add(self, ids: Sequence[int], sampling: Any) -> str:
+        name, prompt = str(next(self._names)), {"prompt_token_ids": list(ids)}
+        self._engine.add_request(name, prompt, sampling, lora_request=self._lora)
+        return name
+
+    def _sampling(self, wanted: _Wanted) -> Any:
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
-        settings = request.settings_for(index)
-        bias = bias_by_id(settings, self._vocabulary.spelling, len(self._vocabulary.pieces))
+        request = wanted.request
+        settings = request.settings_for(wanted.place)
+        bias = bias_by_id(settings, self.vocabulary.spelling, len(self.vocabulary.pieces))
         if settings.ignore_eos and settings.stop and not settings.constrained:
-            bias |= dict.fromkeys(self._vocabulary.ends, -100.0)
-        fields = vllm_fields(settings, request.seeds[index], bias)
+            bias |= dict.fromkeys(self.vocabulary.ends, -100.0)
+        fields = vllm_fields(settings, request.seeds[wanted.place], bias)
         if settings.constrained:
             fields["structured_outputs"] = StructuredOutputsParams(**fields["structured_outputs"])
         if request.repeatable:
             fields["skip_reading_prefix_cache"] = True
         return SamplingParams(output_kind=RequestOutputKind.DELTA, **fields)
 
-    def _chunk(
-        self, output: Any, request: Request, index: int, decoder: codecs.IncrementalDecoder
-    ) -> Chunk:
+    def _chunk(self, output: Any, wanted: _Wanted) -> Chunk:
+        request, index, decoder = wanted.request, wanted.place, wanted.decoder
         finish: Finish | None = None
         if output.finish_reason == "stop":
             stopped = isinstance(output.stop_reason, str) or request.settings.constrained
@@ -126,9 +172,9 @@ class VllmBackend(Backend):
         elif output.finish_reason:
             finish = "length" if output.finish_reason == "length" else "error"
         logprobs = tuple(
-            (decoder.decode(self._vocabulary.pieces[token]), known[token].logprob)
+            (decoder.decode(self.vocabulary.pieces[token]), known[token].logprob)
             for token, known in zip(output.token_ids, output.logprobs or (), strict=False)
-            if token not in self._vocabulary.ends
+            if token not in self.vocabulary.ends
         )
         tokens = len(output.token_ids) - (finish == "eos")
         return Chunk(index, output.text.replace("\ufffd", ""), tokens, finish, logprobs=logprobs)

@@ -164,13 +164,25 @@ def stats(invocation: Invocation, as_json: bool) -> None:
     """Show how often each source was picked."""
     from dataclasses import asdict
 
-    from reaiterator.history.choices import records
+    from reaiterator.history.choices import find_favourite, records
 
     with invocation.session() as session:
         found = records(session.workspace.stored_history())
+    favourite = find_favourite(found)
     if as_json:
-        screen.emit_json([asdict(record) for record in found])
+        screen.emit_json(
+            [
+                asdict(each)
+                | {"rate": each.rate, "interval": each.interval, "favourite": each is favourite}
+                for each in found
+            ]
+        )
         return
     for each in found:
-        share = each.picked / max(1, each.offered)
-        screen.emit(f"{each.picked:>4} of {each.offered:<5}{share:>4.0%}  {each.source}\n")
+        rate = f"{each.rate:>4.0%} {screen.percent_range(each.interval):<10}"
+        screen.emit(f"{each.picked:>4} of {each.offered:<5}{rate} {screen.one_line(each.source)}\n")
+    if favourite:
+        screen.emit(f"{screen.one_line(favourite.source)} leads by more than chance.\n")
+    elif len(found) > 1:
+        picks = screen.plural(sum(each.picked for each in found), "pick")
+        screen.emit(f"Too few picks to tell which is better ({picks}).\n")

@@ -3,19 +3,19 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import click
 
 from reaiterator.terminal import screen
-from reaiterator.terminal.options import MODEL_FLAGS, FileCommand, Invocation, as_json
+from reaiterator.terminal.options import MODEL_FLAGS, FileCommand, Invocation, as_json, case
 
 if TYPE_CHECKING:
-    from reaiterator.contract.backend import Prompt
     from reaiterator.engine.engine import Engine
     from reaiterator.engine.job import Waiting
     from reaiterator.terminal.live import LiveView
+    from reaiterator.writing.snapshot import Snapshot
     from reaiterator.writing.workspace import Workspace
 
 
@@ -39,34 +39,33 @@ def loading_shown() -> Iterator["Waiting"]:
 
 
 @contextmanager
-def _next_prompt(invocation: Invocation) -> Iterator[tuple["Engine", "Prompt"]]:
-    from reaiterator.writing.prompts import build_prompt
-
+def _next_round(invocation: Invocation, case: int) -> Iterator[tuple["Engine", "Snapshot"]]:
     with invocation.session() as session, loading_shown() as waiting:
         start = session.workspace.starting_point(session.workspace.snapshot())
-        engine = session.sources.engine(start, waiting=waiting)
-        yield engine, build_prompt(engine, start)
+        yield session.sources.engine(start, waiting=waiting), replace(start, case=case)
 
 
-@click.command(cls=FileCommand, shown=MODEL_FLAGS)
+@click.command(cls=FileCommand, shown=MODEL_FLAGS, pipes=True)
 @click.option("--explain", is_flag=True, help="List its parts instead, and what was left out.")
+@case
 @as_json
-def show(invocation: Invocation, explain: bool, as_json: bool) -> None:
+def show(invocation: Invocation, explain: bool, case: int, as_json: bool) -> None:
     """Print the prompt, exactly as the model gets it."""
+    from reaiterator.writing.prompts import build_prompt
+
     if explain or as_json:
-        _explain(invocation, as_json)
+        _explain(invocation, case, as_json)
         return
-    with _next_prompt(invocation) as (_, prompt):
-        text = prompt.text
+    with _next_round(invocation, case) as (engine, start):
+        text = build_prompt(engine, start).text
     screen.emit(text)
 
 
-def _explain(invocation: Invocation, as_json: bool) -> None:
+def _explain(invocation: Invocation, case: int, as_json: bool) -> None:
     from reaiterator.writing.explaining import explain
 
-    with invocation.session() as session, loading_shown() as waiting:
-        start = session.workspace.starting_point(session.workspace.snapshot())
-        found = explain(session.sources.engine(start, waiting=waiting), start)
+    with _next_round(invocation, case) as (engine, start):
+        found = explain(engine, start)
     if as_json:
         screen.emit_json(asdict(found))
         return
@@ -103,14 +102,18 @@ def _count_book(invocation: Invocation) -> None:
         screen.emit(f"{words:>9,} {tokens:>9,}  {screen.one_line(name)}\n")
 
 
-@click.command(cls=FileCommand, shown=MODEL_FLAGS)
-def count(invocation: Invocation) -> None:
+@click.command(cls=FileCommand, shown=MODEL_FLAGS, pipes=True)
+@case
+def count(invocation: Invocation, case: int) -> None:
     """Print the prompt's tokens, or a book's by chapter."""
+    from reaiterator.writing.prompts import build_prompt
+
     if invocation.book():
         _count_book(invocation)
         return
-    with _next_prompt(invocation) as (engine, prompt):
-        tokens, exact = engine.count(prompt), engine.loaded.model.exact_counts
+    with _next_round(invocation, case) as (engine, start):
+        tokens = engine.count(build_prompt(engine, start))
+        exact = engine.loaded.model.exact_counts
     if not exact:
         screen.say("This is an estimate: the server has no tokenizer.")
     screen.emit(f"{tokens}\n")

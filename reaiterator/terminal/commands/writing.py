@@ -1,7 +1,6 @@
 """Commands that run rounds and pick."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,9 +16,6 @@ from reaiterator.terminal.options import (
     blind,
     source_options,
 )
-
-if TYPE_CHECKING:
-    from reaiterator.writing.round import Result
 
 
 @click.command(cls=FileCommand, shown=(*ROUND_FLAGS, "ahead"), hidden=True)
@@ -50,10 +46,11 @@ def watch(invocation: Invocation, **how: Any) -> None:
         Watch(session).run()
 
 
-@click.command(cls=FileCommand, shown=ROUND_FLAGS)
+@click.command(cls=FileCommand, shown=ROUND_FLAGS, pipes=True)
 @as_json
+@click.option("--print", "bare", is_flag=True, help="Print only the candidates' text.")
 @click.option("--no-write", is_flag=True, help="Leave FILE alone.")
-def generate(invocation: Invocation, as_json: bool, no_write: bool) -> None:
+def generate(invocation: Invocation, as_json: bool, bare: bool, no_write: bool) -> None:
     """Run one round without an editor.
 
     A pick that is marked in FILE is applied first. An undecided block is replaced.
@@ -61,6 +58,9 @@ def generate(invocation: Invocation, as_json: bool, no_write: bool) -> None:
     from reaiterator.terminal.live import LiveView
     from reaiterator.terminal.questions import ask_about_star, may_drop
 
+    if bare and as_json:
+        raise InputError("Give --print or --json, not both.")
+    no_write = no_write or invocation.is_read_only
     with invocation.session() as session:
         workspace = session.workspace
         if not no_write:
@@ -72,6 +72,8 @@ def generate(invocation: Invocation, as_json: bool, no_write: bool) -> None:
         for round_ in outcome.rounds:
             if as_json:
                 screen.emit_json(round_.as_json())
+            elif bare:
+                screen.emit("".join(f"{candidate.text}\n" for candidate in round_.candidates))
             else:
                 screen.emit("".join(f"--- {c.number}\n{c.text}\n" for c in round_.candidates))
         outcome.check()
@@ -98,34 +100,3 @@ def pick(invocation: Invocation, numbers: tuple[int, ...]) -> None:
         picks = numbered(snapshot.manuscript, numbers)
         if may_drop(workspace, snapshot, picks):
             workspace.pick(snapshot, picks, agreed=interactive())
-
-
-@click.command(cls=FileCommand, shown=("n_gens", "n_tokens", "url", "seed"))
-@source_options
-@as_json
-def compare(invocation: Invocation, as_json: bool, **how: Any) -> None:
-    """Run one round on several sources, side by side.
-
-    FILE is left alone. The exit code is 0 only if every source worked.
-    """
-    from reaiterator.terminal.listing import side_by_side
-    from reaiterator.terminal.live import LiveView
-
-    if not how["sources"] and not how["sweeps"]:
-        raise InputError("Say what to compare: --with A --with B, or --sweep KEY=A,B.")
-    with invocation.session(**how) as session:
-        outcome = LiveView().run(session, session.workspace.snapshot(), write=False)
-        if as_json:
-            screen.emit_json([_result_json(result) for result in outcome.results])
-        else:
-            screen.emit(side_by_side(outcome.results))
-        outcome.check()
-
-
-def _result_json(result: "Result") -> dict[str, Any]:
-    return {
-        "source": result.label,
-        "error": str(result.error) if result.error else None,
-        **(result.round.as_json() if result.round else {"candidates": []}),
-        **(asdict(result.figures) if result.figures else {}),
-    }

@@ -1,0 +1,89 @@
+"""`{{name}}` in a prompt. It is filled after the markers are read, so a value is only text."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from reaiterator.manuscript.assignments import read_assignments
+from reaiterator.manuscript.parse import Part
+
+Values = Mapping[str, str]
+"""By `key_of` their names."""
+
+PLACEHOLDER = re.compile(r"\{\{([^{}\n]{1,80})\}\}")
+_IN_SINGLE_BRACES = re.compile(r"(?<!\{)\{([^{}\n]{1,80})\}")
+_WITH_TEXT, _WITH_ARGUMENT = ("lore", "summary"), ("direct", "style")
+
+
+def key_of(name: str) -> str:
+    """`Review Text`, `review_text` and `review-text` are one name."""
+    return " ".join(re.sub("[_-]", " ", unicodedata.normalize("NFKC", name)).casefold().split())
+
+
+def declared_values(parts: Sequence[Part]) -> dict[str, str]:
+    lines = (part for part in parts if part.kind == "var")
+    assignments = (each for part in lines for each in read_assignments(part.argument, part.line))
+    return {key_of(each.key): each.value for each in assignments}
+
+
+def used_keys(parts: Sequence[Part]) -> set[str]:
+    """Of every `{{name}}` in the prompt and its expectations."""
+    texts = (text for part in parts for text in (part.text, part.argument))
+    return {key_of(name) for text in texts for name in PLACEHOLDER.findall(text)}
+
+
+def fill_text(text: str, values: Values, spell: Callable[[str], str] = str) -> str:
+    def value_of(match: re.Match[str]) -> str:
+        key = key_of(match[1])
+        return spell(values[key]) if key in values else match[0]
+
+    return PLACEHOLDER.sub(value_of, text)
+
+
+def fill_parts(parts: Sequence[Part], values: Values) -> list[Part]:
+    """Any other `{{name}}` stays as it is."""
+    filled: list[Part] = []
+    for part in parts:
+        if part.kind == "text":
+            filled += _split_at_values(part, values)
+        elif part.kind in _WITH_TEXT and (text := fill_text(part.text, values)) != part.text:
+            filled.append(replace(part, text=text, has_value=True))
+        elif part.kind in _WITH_ARGUMENT and PLACEHOLDER.search(part.argument):
+            filled.append(replace(part, argument=fill_text(part.argument, values), has_value=True))
+        else:
+            filled.append(part)
+    return filled
+
+
+def describe_misses(parts: Sequence[Part], keys: Collection[str]) -> Iterator[str]:
+    """What looks meant to be filled, and is not."""
+    from difflib import get_close_matches
+
+    for part in parts:
+        for match in PLACEHOLDER.finditer(part.text):
+            if (key := key_of(match[1])) not in keys:
+                near = get_close_matches(key, list(keys), n=1)
+                hint = f" Did you mean {{{{{near[0]}}}}}?" if near else ""
+                problem = f"{match[0]} is no column or variable, so it is sent as it is.{hint}"
+                yield f"{_place(part, match.start())}: {problem}"
+        for match in _IN_SINGLE_BRACES.finditer(part.text):
+            if key_of(match[1]) in keys:
+                problem = f"{match[0]} is sent as it is. To fill it, write {{{match[0]}}}."
+                yield f"{_place(part, match.start())}: {problem}"
+
+
+def _place(part: Part, offset: int) -> str:
+    line = part.line + (part.kind != "text") + part.text.count("\n", 0, offset)
+    return f"line {line} of {part.file}" if part.file else f"line {line}"
+
+
+def _split_at_values(part: Part, values: Values) -> Iterator[Part]:
+    position, line = 0, part.line
+    for match in PLACEHOLDER.finditer(part.text):
+        if (key := key_of(match[1])) in values:
+            before = part.text[position : match.start()]
+            yield replace(part, line=line, text=before)
+            position, line = match.end(), line + before.count("\n")
+            yield replace(part, line=line, text=values[key], has_value=True)
+    yield replace(part, line=line, text=part.text[position:])

@@ -1,0 +1,59 @@
+"""Fair timing, pick rates, and blindness."""
+
+import json
+
+import pytest
+
+from reaiterator.evidence import chance_of_split, ratio_margin, share_interval
+from reaiterator.history.choices import Record, find_favourite
+
+
+@pytest.fixture
+def pair(desk, tmp_path):
+    arguments = []
+    for name, script in {"alpha": {"texts": [" one"]}, "omega": {"texts": [" two"]}}.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(script))
+        arguments += ["--with", f"scripted:{tmp_path / name}.json"]
+    return arguments
+
+
+def test_statistics_match_the_tables():
+    assert share_interval(0.9, 10) == pytest.approx((0.596, 0.982), abs=0.001)
+    assert chance_of_split(1, 9) == pytest.approx(22 / 1024)
+    assert chance_of_split(0, 0) == 1
+    assert ratio_margin([1, 2, 3, 4, 5], [1] * 5) == pytest.approx(2.776 * 0.5**0.5, rel=0.04)
+
+
+def test_compare_warms_up_on_another_prompt(desk):
+    (found,) = desk.json("compare", "--with", f"scripted:{desk.model}")
+    warm, timed = desk.events("stream")
+    assert warm["prompt"] != timed["prompt"] == "Mara opened the"
+    assert found["reading_tokens_per_second"] > 0
+
+
+def test_compare_reports_sources_that_cannot_score(desk, pair):
+    desk.do("compare", *pair, "--report", "out.html")
+    page = (desk.folder / "out.html").read_text()
+    assert page.count("> one<") == page.count("> two<") == 4
+
+
+def test_a_favourite_needs_more_than_chance():
+    assert not find_favourite([Record("a", 20, 4), Record("b", 20, 1)])
+    assert find_favourite([Record("a", 40, 1), Record("b", 40, 9)]).source == "b"
+    assert not find_favourite([Record("a", 400, 9), Record("b", 40, 1)])
+
+
+def test_nothing_names_a_blind_source_before_the_pick(desk, pair):
+    ran = desk.run("story.txt", *pair, "--blind", "--editor", "true", "--top-k", 3)
+    desk.do("restore", "r1")
+    desk.do("undo")
+    seen = [ran.stderr, desk.text, desk.do("log").stdout, desk.do("log", "--json").stdout]
+    assert not any(name in text for name in ("alpha", "omega", "scripted") for text in seen)
+    (entry,) = [each for each in desk.json("log") if each["kind"] == "candidates"]
+    assert [each["number"] for each in entry["candidates"]] == list(range(1, 9))
+    assert "blind" in desk.refuses("inspect", "story.txt", 1)
+
+    desk.do("pick", 1)
+    assert "alpha" in desk.do("log", "--json").stdout
+    assert "Too few picks" in desk.do("stats").stdout
+    assert sorted(each["rate"] for each in desk.json("stats")) == [0, 0.25]
