@@ -5,7 +5,7 @@ ENGINES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reaiterator-test-engines
 # auto, off, cuda, rocm, vulkan or metal. The last choice stands until you give another.
 export GPU
 
-.PHONY: run install check test lint test-wheel test-engines test-vulkan bench docs engine
+.PHONY: run install check test lint test-wheel test-engines test-vulkan test-editors vscode bench docs engine
 
 run: install
 	@$(BIN)/reaiterator $(ARGS)
@@ -15,11 +15,11 @@ install: .venv/installed engine
 
 # Many of these tests wait for another process, so they gain from more workers than cores.
 check: lint
-	$(BIN)/pytest -q -n 4 -m 'not model' --ignore tests/engines
+	$(BIN)/pytest -q -n 4 -m 'not model and not heavy' --ignore tests/engines
 
 # One at a time: an engine uses every core.
 test: check
-	$(BIN)/pytest -q -m 'model and not engines and not gpu'
+	$(BIN)/pytest -q -m 'model and not engines and not gpu and not heavy'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -43,6 +43,19 @@ test-vulkan: .venv/installed-dev
 	GGML_VK_VISIBLE_DEVICES=$${GGML_VK_VISIBLE_DEVICES:-0} \
 		REAITERATOR_PYTHON_LLAMA_CPP="$(ENGINES)/vulkan/bin/python" \
 		$(BIN)/pytest -m gpu -k llama_cpp $(ARGS)
+
+# The language server in Neovim, Helix, Emacs and VS Code. docs/editors.md says what it needs.
+test-editors: .venv/installed-dev vscode
+	test -d "$(ENGINES)/editors" || \
+		micromamba create -y -p "$(ENGINES)/editors" -c conda-forge nvim helix code-server
+	$(BIN)/pip install --quiet --group browser
+	PATH="$(ENGINES)/editors/bin:$$PATH" $(BIN)/pytest -m heavy $(ARGS)
+
+vscode:
+	mkdir -p dist
+	cp LICENSE editors/vscode/
+	cd editors/vscode && npm ci --ignore-scripts && \
+		npx vsce package --allow-missing-repository --out ../../dist/reaiterator.vsix
 
 bench: install
 	$(BIN)/python benchmarks/rounds.py $(ARGS)

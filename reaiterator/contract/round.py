@@ -1,7 +1,7 @@
 """The result of a round on one source."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,3 +55,10 @@ def _candidate_json(candidate: Candidate) -> dict[str, Any]:
     }
     given = {key: value for key, value in where_given.items() if value}
     return {key: getattr(candidate, key) for key in always} | given
+
+
+def describe_nothing(rounds: Sequence[Round]) -> str:
+    """For a round in which no candidate has any text."""
+    if any(round_.revises is not None for round_ in rounds):
+        return "Nothing that the model wrote fits there. Try again, or mark more or less."
+    return "The model wrote nothing. Start the next sentence for it, or set ignore_eos=on."

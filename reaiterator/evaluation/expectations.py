@@ -143,3 +143,4 @@ _CHECKS: dict[str, Callable[[str, str, Values], str]] = {
     "json_schema": _json_schema,
     "max_words": _max_words,
 }
+KINDS = tuple(_CHECKS)

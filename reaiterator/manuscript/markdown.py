@@ -20,11 +20,15 @@ def has_asides(text: str) -> bool:
     return next(find_asides(text), None) is not None
 
 
+def front_matter_end(text: str) -> int:
+    front = _FRONT_MATTER.match(text)
+    return front.end() if front else 0
+
+
 def find_asides(text: str) -> Iterator[Token]:
     """Each as a note. One on lines of its own takes those lines with it."""
-    front = _FRONT_MATTER.match(text)
-    position = front.end() if front else 0
-    if front:
+    position = front_matter_end(text)
+    if position:
         yield Token(Kind.LINE, 0, position)
     while (start := _next_comment(text, position)) is not None:
         end = text.find("-->", start + len("<!--"))

@@ -7,16 +7,13 @@ from functools import cached_property
 from reaiterator.errors import InputError, ManuscriptError, nearest
 from reaiterator.manuscript.assignments import Assignment, read_assignments
 from reaiterator.manuscript.block import Block, find_block
+from reaiterator.manuscript.directives import DIRECTIVES
 from reaiterator.manuscript.doubts import doubt_about
 from reaiterator.manuscript.markdown import with_asides
 from reaiterator.manuscript.spans import CLOSE, Span, find_braces, paragraph_end
 from reaiterator.manuscript.tokens import Kind, Token, scan
 
 ROLES = ("system", "user", "assistant")
-_NEED_ARGUMENT = {"set": "key=value", "include": "a path", "lore": "keywords"}
-_NEED_ARGUMENT |= {"direct": "what should happen", "cases": "a path", "var": "name=value"}
-_NEED_ARGUMENT |= {"expect": "a check, such as contains=yes"}
-_DIRECTIVES = (*_NEED_ARGUMENT, *ROLES, "pin", "summary", "end", "style", "go", "stop")
 _WITHOUT_TEXT: tuple[str, ...] = ("pin", "direct", "style", "go", "stop", "span", "span end")
 _WITHOUT_TEXT += ("cases", "var", "expect")
 """The kinds of part that leave the text around them as it would be without them."""
@@ -304,11 +301,12 @@ def _words(directive: Token) -> list[str]:
 
 
 def _check_directive(name: str, argument: str, line: int) -> None:
-    if name not in _DIRECTIVES:
-        hint = nearest(f";;;@{name}", (f";;;@{known}" for known in _DIRECTIVES))
+    if name not in DIRECTIVES:
+        hint = nearest(f";;;@{name}", (f";;;@{known}" for known in DIRECTIVES))
         raise ManuscriptError(line, f"unknown directive ;;;@{name[:40]}. {hint}")
-    if name in _NEED_ARGUMENT and not argument:
-        raise ManuscriptError(line, f";;;@{name} needs {_NEED_ARGUMENT[name]}.")
-    takes_one = name in (*_NEED_ARGUMENT, "style") or (name, argument) == ("stop", "drop")
+    needs = DIRECTIVES[name].needs
+    if needs and not argument:
+        raise ManuscriptError(line, f";;;@{name} needs {needs}.")
+    takes_one = needs or name == "style" or (name, argument) == ("stop", "drop")
     if argument and not takes_one:
         raise ManuscriptError(line, f";;;@{name} stands alone. Move the rest to the next line.")

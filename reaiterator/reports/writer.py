@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from reaiterator.controls import harmless
 from reaiterator.errors import InputError
 from reaiterator.reports import plots
 from reaiterator.system import files, machine
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _SIGNATURE = "<!-- A report by reaiterator. -->"
 _TEMPLATES = {".html": "report.html", ".htm": "report.html", ".md": "report.md"}
-_UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def check_destination(path: Path) -> None:
@@ -49,8 +49,7 @@ def write_report(path: Path, report: "Report", manuscript: Path) -> None:
     text = environment.get_template(_TEMPLATES[path.suffix.lower()]).render(
         report=report, signature=_SIGNATURE, hardware=_describe_hardware()
     )
-    visible = _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
-    files.replace(path, visible.encode(), like=manuscript)
+    files.replace(path, harmless(text).encode(), like=manuscript)
 
 
 def _describe_hardware() -> str:

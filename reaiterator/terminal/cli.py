@@ -15,6 +15,7 @@ from reaiterator.terminal import screen
 from reaiterator.terminal.commands import (
     books,
     doctor,
+    lsp,
     measuring,
     models,
     past,
@@ -34,6 +35,7 @@ _SECTIONS = {
     "Set-up": (
         models.models,
         books.import_,
+        lsp.lsp,
         doctor.doctor,
         setup.backends,
         setup.settings,

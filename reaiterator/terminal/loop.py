@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from reaiterator.contract.round import describe_nothing
 from reaiterator.errors import Error, InputError, ManuscriptError, OverBudgetError
 from reaiterator.manuscript.edits import numbered
 from reaiterator.settings.layers import given
@@ -15,7 +16,7 @@ from reaiterator.terminal.cases import CasesOnSave
 from reaiterator.terminal.editor import find_editor
 from reaiterator.terminal.live import LiveView
 from reaiterator.terminal.menu import Menu, Next
-from reaiterator.terminal.notices import Notices, describe_nothing
+from reaiterator.terminal.notices import Notices
 from reaiterator.terminal.questions import ask_about_stale_candidate, ask_about_star, may_drop
 from reaiterator.writing.ahead import Ahead
 from reaiterator.writing.delivery import Mode

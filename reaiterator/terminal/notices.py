@@ -1,26 +1,15 @@
 """Things that the writer should know, which must not be lost behind the editor's screen."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from reaiterator.errors import StorageError
 from reaiterator.terminal import screen
 
-if TYPE_CHECKING:
-    from reaiterator.contract.round import Round
-
 STARTER_IS_SMALL = (
     "This starter model is small. `reaiterator models` lists better ones that fit here."
 )
-
-
-def describe_nothing(rounds: Sequence["Round"]) -> str:
-    """For a round in which no candidate has any text."""
-    if any(round_.revises is not None for round_ in rounds):
-        return "Nothing that the model wrote fits there. Try again, or mark more or less."
-    return "The model wrote nothing. Start the next sentence for it, or set ignore_eos=on."
 
 
 class Notices:

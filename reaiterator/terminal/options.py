@@ -144,22 +144,28 @@ class FileCommand(click.Command):
     """Takes FILE and every setting. Its function gets an `Invocation`, then its own options."""
 
     def __init__(
-        self, *arguments: Any, shown: Sequence[str] = (), pipes: bool = False, **options: Any
+        self,
+        *arguments: Any,
+        shown: Sequence[str] = (),
+        pipes: bool = False,
+        takes_file: bool = True,
+        **options: Any,
     ) -> None:
         """With `pipes`, FILE may be `-`, and there is `--raw`."""
         super().__init__(*arguments, **options)
-        self._shown, self._pipes = shown, pipes
+        self._shown, self._pipes, self._takes_file = shown, pipes, takes_file
         if pipes:
             self.params.append(click.Option(["--raw"], is_flag=True, help="Read no markers."))
             self.epilog = "With - for FILE, it reads standard input and writes no file."
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        file = [] if any(each.name == "file" for each in self.params) else [_FILE]
+        has_own = any(each.name == "file" for each in self.params)
+        file = [_FILE] if self._takes_file and not has_own else []
         return [*file, *_shared(tuple(self._shown)), *super().get_params(ctx)]
 
     def invoke(self, ctx: click.Context) -> Any:
         values = dict(ctx.params)
-        file, prompt = values.pop("file"), values.pop("prompt")
+        file, prompt = values.pop("file", None), values.pop("prompt")
         if file and prompt and file != prompt:
             raise InputError(f"Both {file} and -p {prompt} name the manuscript. Give one.")
         pairs = []

@@ -1,24 +1,17 @@
 """Puts text on a terminal. Whatever a writer or a model wrote is shown, never obeyed."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from reaiterator.controls import harmless as harmless
+from reaiterator.controls import one_line as one_line
+
 EMPTY = "(nothing)"
 """Stands in for a candidate with no text."""
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"bold": "1", "dim": "2", "reverse": "7", "green": "32", "yellow": "33", "red": "1;31"}
 _STYLES |= {"cyan": "36", "magenta": "35"}
-
-
-def harmless(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def one_line(text: str) -> str:
-    return harmless(text).replace("\n", "↵").replace("\t", " ")
 
 
 def has_colour(stream: object = None) -> bool:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reaiterator.contract.round import Round
+from reaiterator.contract.round import Round, describe_nothing
 from reaiterator.document import Document
 from reaiterator.errors import Error
 from reaiterator.manuscript.replacing import text_around
@@ -12,7 +12,6 @@ from reaiterator.terminal import screen
 from reaiterator.terminal.cases import CasesOnSave
 from reaiterator.terminal.live import LiveView
 from reaiterator.terminal.loop import start_if_missing
-from reaiterator.terminal.notices import describe_nothing
 from reaiterator.writing.ahead import Ahead
 from reaiterator.writing.delivery import Delivery, deliver
 from reaiterator.writing.file_buffer import QUIET_SECONDS

@@ -16,6 +16,8 @@ class Buffer(ABC):
     """What messages call it."""
     is_stored = True
     """False for a text with no place of its own, which has no history and is in no book."""
+    is_live = False
+    """True where the writer is expected to go on typing during a round."""
 
     @property
     @abstractmethod

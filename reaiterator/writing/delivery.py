@@ -103,6 +103,10 @@ def _report_change(workspace: Workspace, start: Snapshot, now: Snapshot, mode: M
         same = start.turns() == now.turns()
     except InputError:
         same = False
+    if workspace.buffer.is_live:
+        if not same:
+            workspace.mention_softly("These are for the text before your edit.")
+        return
     ending = "." if same else ", but the prompt is no longer the one that was sampled."
     workspace.notify(f"{workspace.buffer.name} changed during the round. Your edit is kept{ending}")
 

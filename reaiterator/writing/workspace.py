@@ -92,6 +92,10 @@ class Workspace:
     def record_saves(self) -> None:
         """Call it often during a wait, so that one save cannot hide the one before."""
         if self._claimed and self._saves.happened():
+            self.record_now()
+
+    def record_now(self) -> None:
+        if self._claimed:
             with suppress(Error):
                 self.read()
 

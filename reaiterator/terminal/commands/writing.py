@@ -7,7 +7,6 @@ import click
 from reaiterator.errors import InputError
 from reaiterator.terminal import screen
 from reaiterator.terminal.misspelling import refuse_misspelling
-from reaiterator.terminal.notices import describe_nothing
 from reaiterator.terminal.options import (
     ROUND_FLAGS,
     FileCommand,
@@ -55,6 +54,7 @@ def generate(invocation: Invocation, as_json: bool, bare: bool, no_write: bool) 
 
     A pick that is marked in FILE is applied first. An undecided block is replaced.
     """
+    from reaiterator.contract.round import describe_nothing
     from reaiterator.terminal.live import LiveView
     from reaiterator.terminal.questions import ask_about_star, may_drop
 

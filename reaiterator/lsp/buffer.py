@@ -1,0 +1,185 @@
+"""A document in the editor. We hold a copy, and change the real one only by asking."""
+
+import codecs
+import os
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from threading import Condition
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from reaiterator.document import shared_ends
+from reaiterator.errors import InputError, StorageError
+from reaiterator.lsp.client import Client
+from reaiterator.lsp.positions import LONE_RETURN, Lines, find_changes
+from reaiterator.manuscript.marking import Mark, with_marks
+from reaiterator.system.files import MAX_BYTES
+from reaiterator.writing.buffer import Buffer, ChangedError
+from reaiterator.writing.file_buffer import FileBuffer
+
+_PAUSE_SECONDS = 0.3
+"""Of typing, after which an edit is tried again."""
+_SECONDS_TO_ECHO = 3
+_SECONDS_TO_AGREE = 120
+"""An editor may ask the writer first."""
+
+
+class EditorBuffer(Buffer):
+    is_live = True
+
+    def __init__(self, item: types.TextDocumentItem, client: Client, *, has_encoding: bool) -> None:
+        """With `has_encoding`, files are in a legacy one, so our bytes carry a UTF-8 mark."""
+        path = to_fs_path(item.uri) if item.uri.startswith("file:") else None
+        self.uri, self.is_stored = item.uri, bool(path)
+        self._file = FileBuffer(Path(path or "-"), client.warn)
+        """Only for its place and its lock."""
+        self.name = _short_name(Path(path)) if path else item.uri
+        self.lines = Lines(item.text, client.encoding)
+        self.revision = item.version
+        self.saves = 0
+        self._written_at = 0.0
+        self._client = client
+        self._mark = codecs.BOM_UTF8 if has_encoding else b""
+        self._marks: list[Mark] = []
+        self._is_open = True
+        self._is_doubtful = _has_stray_return(item.text)
+        self._changed = Condition()
+        self._awaited: Callable[[str], bool] | None = None
+
+    @property
+    def path(self) -> Path:
+        return self._file.path
+
+    @property
+    def was_just_written(self) -> bool:
+        return time.monotonic() < self._written_at + 1
+
+    def version(self) -> Hashable:
+        """Counts saves, since the history should not get a state for each word typed."""
+        return self.saves
+
+    def read(self) -> bytes:
+        with self._changed:
+            return self.encode(with_marks(self.lines.text, self._marks))
+
+    def encode(self, text: str) -> bytes:
+        if len(text) > MAX_BYTES:
+            raise InputError(f"{self.name} is over the limit of {MAX_BYTES >> 20} MB.")
+        return self._mark + text.encode(errors="surrogatepass")
+
+    def pretend(self, marks: Sequence[Mark]) -> None:
+        """Reads as if these had been typed. They reach the editor along with the next write."""
+        with self._changed:
+            self._marks = list(marks)
+
+    def write(self, seen: bytes | None, data: bytes) -> None:
+        self._check_editable()
+        changed = ChangedError(f"The editor did not take the change to {self.name}.")
+        with self._changed:
+            if self.read() != seen:
+                raise changed
+            lines, revision = self.lines, self.revision
+            new = data.removeprefix(self._mark).decode()
+            changes = find_changes(lines.text, new)
+            self._awaited = _test_for(lines.text, new, changes)
+        edits = [types.TextEdit(lines.range(each.start, each.end), each.text) for each in changes]
+        try:
+            answer = self._client.edit(self.uri, revision, edits)
+            answer.add_done_callback(lambda _: self._wake())
+            if not self._wait(lambda: answer.done() or not self._awaited, _SECONDS_TO_AGREE):
+                raise StorageError("The editor did not answer.")
+            # Neovim says yes to an edit that it dropped, so only the text can be believed.
+            self._wait(lambda: not self._awaited or self.revision != revision, _SECONDS_TO_ECHO)
+            if not self._wait(lambda: not self._awaited, _PAUSE_SECONDS):
+                raise changed
+        finally:
+            self._awaited = None
+
+    def claim(self) -> None:
+        self._check_editable()
+        if self.is_stored:
+            self._file.claim()
+
+    def release(self) -> None:
+        self._file.release()
+
+    def wait_until_quiet(self, meanwhile: Callable[[], None]) -> None:
+        for _ in range(100):
+            before = self.revision
+            time.sleep(_PAUSE_SECONDS)
+            if before == self.revision:
+                return
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> None:
+        with self._changed:
+            for change in params.content_changes:
+                old, start, end = self.lines.text, 0, len(self.lines.text)
+                if isinstance(change, types.TextDocumentContentChangePartial):
+                    start, end = map(self.lines.offset, (change.range.start, change.range.end))
+                else:
+                    self._is_doubtful = False
+                self.lines = Lines(old[:start] + change.text + old[end:], self._client.encoding)
+                self._is_doubtful |= _has_stray_return(self.lines.text)
+                self._marks = list(_moved(self._marks, old, Mark(start, end, change.text)))
+                if self._awaited and self._awaited(self.lines.text):
+                    self._awaited, self._marks, self._written_at = None, [], time.monotonic()
+            self.revision = params.text_document.version
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        self._is_open = False
+        self._wake()
+
+    def _wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def _wait(self, condition: Callable[[], bool], seconds: float) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: condition() or not self._is_open, seconds)
+            if condition():
+                return True
+        self._check_editable()
+        return False
+
+    def _check_editable(self) -> None:
+        if not self._is_open:
+            raise StorageError(f"{self.name} was closed.")
+        if self._is_doubtful:
+            raise InputError(
+                f"{self.name} has a carriage return (^M) inside a line. Editors disagree on "
+                "whether that ends the line, so an edit could go astray. Delete it, and reopen."
+            )
+
+
+def _short_name(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def _has_stray_return(text: str) -> bool:
+    return "\r" in text and "\n" in text and bool(LONE_RETURN.search(text))
+
+
+def _test_for(old: str, new: str, changes: Sequence[Mark]) -> Callable[[str], bool]:
+    """Whether a text has had the changes. The editor may report them mixed with more typing."""
+    largest = max(changes, key=lambda each: max(len(each.text), each.end - each.start))
+    sign = max(largest.text, old[largest.start : largest.end], key=len).strip()
+    before, after = old.count(sign), new.count(sign)
+    return lambda text: text == new or (bool(sign) and before != after == text.count(sign))
+
+
+def _moved(marks: Sequence[Mark], old: str, change: Mark) -> Iterator[Mark]:
+    """What is typed at a mark goes before it. A mark that would delete edited text is dropped."""
+    prefix, suffix = shared_ends(old[change.start : change.end], change.text) if marks else (0, 0)
+    start, end = change.start + prefix, change.end - suffix
+    growth = len(change.text) - (change.end - change.start)
+    for mark in marks:
+        if end <= mark.start:
+            yield replace(mark, start=mark.start + growth, end=mark.end + growth)
+        elif start >= mark.end:
+            yield mark
+        elif mark.start == mark.end:
+            yield replace(mark, start=end + growth, end=end + growth)

@@ -1,0 +1,177 @@
+"""Joins the protocol's messages to what answers them. Nothing here may wait."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from reaiterator.errors import Error
+from reaiterator.lsp import actions, colours, reference
+from reaiterator.lsp.client import Client
+from reaiterator.lsp.commands import COMMANDS, Asked, prompt_file
+from reaiterator.lsp.desk import Desk
+from reaiterator.lsp.documents import OpenDocument
+from reaiterator.lsp.places import read_place
+
+_PAUSE_SECONDS = 0.3
+"""Of typing, after which the text is checked and read ahead."""
+_TICKS_TO_FINISH = 50
+"""A command may come right behind the news that a round has landed, while that is recorded."""
+
+
+class _Protocol(LanguageServerProtocol):
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: Any) -> Generator[Any, Any, None]:
+        """Without pygls's copy of the text, which is slow to change and splits lines wrongly."""
+        yield self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE], (params,), None
+
+
+class _Server(LanguageServer):
+    desk: Desk
+
+    def __init__(self, open_desk: Callable[[Client], Desk]) -> None:
+        super().__init__("reaiterator", version("reaiterator"), protocol_cls=_Protocol)
+        self.open_desk = open_desk
+        self._timers: dict[OpenDocument, asyncio.TimerHandle] = {}
+
+    def document(self, params: Any) -> OpenDocument:
+        return self.desk.documents[params.text_document.uri]
+
+    def check_after_pause(self, document: OpenDocument, seconds: float = _PAUSE_SECONDS) -> None:
+        if document in self._timers:
+            self._timers[document].cancel()
+        self._timers[document] = asyncio.get_running_loop().call_later(
+            seconds, self._check, document
+        )
+
+    def _check(self, document: OpenDocument) -> None:
+        del self._timers[document]
+        asyncio.get_running_loop().run_in_executor(None, self.desk.check, document)
+        if document.is_manuscript:
+            self.desk.submit(partial(self.desk.look_ahead, document))
+
+
+def serve(open_desk: Callable[[Client], Desk]) -> None:
+    sys.setswitchinterval(0.001)  # So that work on a long text does not hold up an answer.
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # Editors show its warnings as errors.
+    server = _Server(open_desk)
+    _follow_documents(server)
+    _answer_questions(server)
+    for name, action in COMMANDS.items():
+        server.command(name)(_handler_for(action))
+    try:
+        server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))  # It closes that.
+    finally:
+        if hasattr(server, "desk"):
+            server.desk.close()
+        prompt_file().unlink(missing_ok=True)
+
+
+def _handler_for(action: Callable[[Asked], None]) -> Callable[..., Any]:
+    async def handle(ls: _Server, *arguments: Any) -> None:
+        try:
+            asked = read_place(ls.desk, arguments[0] if arguments else {})
+            for _ in range(_TICKS_TO_FINISH):
+                if asked.document.is_busy and asked.document.buffer.was_just_written:
+                    await asyncio.sleep(0.01)
+            action(asked)
+        except Error as error:
+            ls.desk.client.warn(str(error))
+
+    return handle
+
+
+def _follow_documents(server: _Server) -> None:
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        server.desk = server.open_desk(Client(server, params))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: types.DidOpenTextDocumentParams) -> None:
+        desk, item = server.desk, params.text_document
+        desk.forget(item.uri)
+        desk.documents[item.uri] = OpenDocument(item, desk.client, desk.configuration)
+        server.check_after_pause(desk.documents[item.uri], 0)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+    def changed(params: types.DidChangeTextDocumentParams) -> None:
+        server.document(params).buffer.change(params)
+        server.check_after_pause(server.document(params))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    def saved(params: types.DidSaveTextDocumentParams) -> None:
+        document = server.document(params)
+        document.buffer.saves += 1
+        server.desk.submit(document.workspace.record_now)
+        for each in server.desk.documents.values():  # It may be an include, or a chapter.
+            server.check_after_pause(each, _PAUSE_SECONDS * (2 if each is document else 1))
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+    def closed(params: types.DidCloseTextDocumentParams) -> None:
+        server.desk.forget(params.text_document.uri)
+
+    @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+    def cancelled(params: types.WorkDoneProgressCancelParams) -> None:
+        for document in server.desk.documents.values():
+            document.cancelled.set()
+
+
+def _answer_questions(server: _Server) -> None:
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
+    def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        found = actions.list_actions(server.document(params), params.range)
+        only = params.context.only
+        return [each for each in found if not only or each.kind in only]
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+    def code_lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
+        return list(actions.list_lenses(server.document(params)))
+
+    @server.feature(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, colours.LEGEND)
+    def semantic_tokens(params: types.SemanticTokensParams) -> types.SemanticTokens:
+        return colours.list_tokens(server.document(params))
+
+    @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(["@", "="]))
+    def completion(params: types.CompletionParams) -> list[types.CompletionItem]:
+        return reference.complete(server.document(params).state.lines, params.position)
+
+    @server.feature(types.TEXT_DOCUMENT_HOVER)
+    def hover(params: types.HoverParams) -> types.Hover | None:
+        return reference.hover(server.document(params).state.lines, params.position)
+
+    @server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())
+    async def inline(params: types.InlineCompletionParams) -> list[types.InlineCompletionItem]:
+        document = server.document(params)
+        state = document.state
+        is_asked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
+        if not is_asked or document.is_busy or not state.sound or state.sound.manuscript.block:
+            return []
+        at = state.lines.offset(params.position)
+        text = await _suggest(Asked(server.desk, document, state, at, at))
+        where = types.Range(params.position, params.position)
+        return [types.InlineCompletionItem(text, range=where)] if text else []
+
+
+async def _suggest(asked: Asked) -> str:
+    answer: Future[str] = Future()
+
+    def task() -> None:
+        text = ""
+        if answer.set_running_or_notify_cancel():
+            try:
+                text = asked.suggest()
+            finally:
+                answer.set_result(text)
+
+    asked.document.cancelled.clear()
+    asked.desk.submit(task)
+    return await asyncio.wrap_future(answer)

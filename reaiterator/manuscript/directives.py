@@ -1,0 +1,30 @@
+"""Every `;;;@` directive, with what an editor says of it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Directive:
+    help: str
+    needs: str = ""
+    """The argument that it cannot do without."""
+
+
+DIRECTIVES = {
+    "set": Directive("Settings for this file, as in `temperature=0.7`.", "key=value"),
+    "include": Directive("Sends another file's text here.", "a path"),
+    "lore": Directive("Text up to `;;;@end`, sent only while a keyword is mentioned.", "keywords"),
+    "direct": Directive("Says what happens next. A pick makes it a note.", "what should happen"),
+    "cases": Directive("A table whose columns fill `{{name}}`, for `eval`.", "a path"),
+    "var": Directive("A value for `{{name}}`.", "name=value"),
+    "expect": Directive("What a case's text must be like.", "a check, such as contains=yes"),
+    "system": Directive("Starts a chat's system turn."),
+    "user": Directive("Starts a turn of the user's."),
+    "assistant": Directive("Starts a turn of the model's."),
+    "pin": Directive("The text above is never trimmed away."),
+    "summary": Directive("Text up to `;;;@end`, sent in place of what is trimmed away."),
+    "end": Directive("Closes lore or a summary."),
+    "style": Directive("An author's note that holds from here on. With no text, it ends one."),
+    "go": Directive("Asks for a round at the next save."),
+    "stop": Directive("Leaves the file clean at the next save. `drop` keeps no candidate."),
+}

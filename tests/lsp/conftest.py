@@ -1,0 +1,19 @@
+import pytest
+
+from support.lsp import Editor
+
+
+@pytest.fixture
+def launch(desk):
+    opened = []
+
+    def start(text, *flags, scripted=True, **how):
+        opened.append(
+            Editor(desk.folder, [*(desk.scripted if scripted else ()), "-g", 2, *flags], **how)
+        )
+        opened[-1].open(text)
+        return opened[-1]
+
+    yield start
+    for editor in opened:
+        assert editor.process.poll() is not None or editor.quit() == 0

@@ -1,0 +1,113 @@
+"""Diagnostics, colours, completion and hover, and the arithmetic of positions."""
+
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reaiterator.errors import InputError
+from reaiterator.lsp.positions import Lines, find_changes
+from reaiterator.manuscript.marking import marks_to_continue, marks_to_revise, with_marks
+from reaiterator.manuscript.parse import parse
+from support.desk import until
+
+TEXTS = st.lists(
+    st.sampled_from(["a", "🌊", "灯", "\n", "\r\n", "\x0c", "\u2028", "b" * 2500])
+).map("".join)
+
+
+@given(TEXTS, TEXTS, st.sampled_from(["utf-8", "utf-16", "utf-32"]))
+def test_changes_survive_being_spelled_as_positions(old, new, encoding):
+    lines, changes = Lines(old, encoding), find_changes(old, new)
+    assert with_marks(old, changes) == new
+    for offset in (at for change in changes for at in (change.start, change.end)):
+        assert lines.offset(lines.position(offset)) == offset
+
+
+PROSE = st.lists(
+    st.sampled_from(["Mara ", "ran", ".", ";", "\\", "\n", "\n\n", "灯", "\n;;;# n\n", ";;;---"])
+)
+
+
+@given(PROSE.map("".join), st.integers(0, 99), st.integers(0, 9))
+def test_asking_for_a_round_changes_no_word(text, start, length):
+    def words(text):
+        return parse(text, reveal=True).visible.replace("\n", "")
+
+    start, manuscript = start % (len(text) + 1), parse(text)
+    with suppress(InputError):
+        assert words(with_marks(text, marks_to_continue(manuscript, start))) == words(text)
+    with suppress(InputError):
+        marks = marks_to_revise(manuscript, start, min(len(text), start + length), "shorter")
+        assert words(with_marks(text, marks)) == words(text)
+
+
+def test_mistakes_are_marked_and_mended(launch):
+    editor = launch(
+        ";;;@set temprature=1\n;;;@set trim=wrd\n;;;@inclde a\n;;;@include none.txt\nA\n"
+    )
+    found = editor.diagnostics("none.txt")
+    assert sorted(each["range"]["start"]["line"] for each in found) == [0, 1, 2, 3]
+    editor.do("Change temprature to temperature", "|temprature")
+    editor.do("Change wrd to word", "|wrd")
+    editor.do("Make this line a note", "|none")
+    editor.do("Change ;;;@inclde to ;;;@include", "|inclde")
+    assert editor.text.startswith(";;;@set temperature=1\n;;;@set trim=word\n;;;@include a\n;;;# @")
+
+
+def test_a_damaged_separator_is_mended_and_keeps_the_writers_words(launch):
+    editor = launch("A\n~~~v~~~ 1\nb\n~~~v~~~ 2 [space] mine\nc\n~~~^~~~\n")
+    assert editor.diagnostics("damaged")[0]["range"]["start"]["line"] == 3
+    editor.do("Mend the separator", "|mine")
+    assert editor.text == "A\n~~~v~~~ 1\nb\n~~~v~~~ 2 [space]\n mine\nc\n~~~^~~~\n"
+
+
+def coloured(editor):
+    data, lines = editor.about("semanticTokens/full")["data"], editor.text.split("\n")
+    line = column = 0
+    for at in range(0, len(data), 5):
+        down, across, length, kind, _ = data[at : at + 5]
+        line, column = line + down, across if down else column + across
+        yield kind, lines[line].encode("utf-16-le")[2 * column :][: 2 * length].decode("utf-16-le")
+
+
+def test_what_the_model_will_not_see_is_dimmed(launch):
+    editor = launch(";;;# note\n🌊 a ;;;-灯\nb;;; c\n;;;@pin\nd;;;---e\nf")
+    assert [text for kind, text in coloured(editor) if kind == 0] == [
+        ";;;# note",
+        "灯",
+        "b",
+        "e",
+        "f",
+    ]
+
+
+def test_the_line_where_the_budget_runs_out(launch):
+    editor = launch("".join(f"Line {n} is here.\n\n" for n in range(20)) + "End\n", "-x", 30)
+    editor.do("Continue here", "End|")
+    editor.hear("budget")
+    (found,) = editor.diagnostics("runs out here")
+    line = editor.text.split("\n")[found["range"]["start"]["line"]]
+    assert editor.heard("reaiterator/status")[-1]["tokens"] == 81
+    editor.do("Leave out the oldest text", f"|{line}")
+    editor.diagnostics("is left out")
+    dimmed = until(lambda: [text for kind, text in coloured(editor) if kind == 0])
+    assert dimmed == [f"Line {n} is here." for n in range(int(line.split()[1]))]
+
+
+@pytest.mark.parametrize(
+    ("where", "word", "help_"),
+    [
+        ("@in|c", "include", "another file"),
+        ("to|p_k", "top_k", "likeliest"),
+        ("=|w", "sentence", "Cuts"),
+    ],
+)
+def test_completion_and_hover(desk, launch, where, word, help_):
+    editor = launch(";;;@include a\n;;;@set top_k=1 trim=word\n")
+    position = editor.place(where)["start"]
+    labels = [each["label"] for each in editor.about("completion", position=position)]
+    assert word in labels
+    assert "model" not in labels
+    assert help_ in editor.about("hover", position=position)["contents"]["value"]

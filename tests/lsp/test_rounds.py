@@ -1,0 +1,185 @@
+"""Rounds and picks through the protocol."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from reaiterator.system.lock import Lock
+from support.desk import until
+
+ODD = "🌊灯\x0c台\u2028é"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-16", "\n"), ("utf-8", "\r\n"), ("utf-32", "\r")]
+)
+def test_continue_keep_and_revise(desk, launch, encoding, newline):
+    editor = launch(f"{ODD}{newline}{ODD} Mara ran{newline}", encoding=encoding)
+    editor.do("Continue here", "ran|")
+    assert editor.edits == 1
+    editor.do("Keep candidate 2", "seed |2")
+    assert editor.text == f"{ODD}{newline}{ODD} Mara ran seed 2.{newline}"
+    desk.script(texts=["Ada", "Bo"])
+    editor.do("Revise the selection", "|Mara| ran")
+    assert ";;;{Mara;;;}" in editor.text
+    editor.do("Keep candidate 1", "A|da")
+    assert editor.text == f"{ODD}{newline}{ODD} Ada ran seed 2.{newline}"
+    assert editor.edits == 4
+    assert desk.text == "Mara opened the\n"
+
+
+def test_again_more_longer_drop_and_part_of_a_candidate(desk, launch):
+    editor = launch("Mara ran\n")
+    editor.do("Continue here", "ran|")
+    editor.do("Again: other candidates", "|Mara")
+    editor.do("More candidates", "|Mara")
+    editor.do("Lengthen candidate 1", "seed |3")
+    assert re.findall(r"seed (\d)", editor.text) == list("37456")
+    assert len(editor.about("codeLens")) == 4 * 3 + 3
+    editor.do("Keep it up to the cursor", "se|ed 4")
+    assert editor.text == "Mara ran seed\n"
+    editor.do("Continue here", "seed|")
+    editor.do("Keep candidate 1 and continue", "|~~~v~~~ 1")
+    editor.do("Drop the candidates", "|Mara")
+    assert editor.text == "Mara ran seed seed 8.\n"
+
+
+def test_continuing_further_up_is_one_edit_with_its_marker(desk, launch):
+    editor = launch("One day.\n\nTwo days came.\n\nThree.\n")
+    editor.do("Continue here", "d|ay.")
+    editor.do("Keep candidate 1", "seed |1")
+    assert editor.text == "One day. seed 1.;;;---\n\nTwo days came.\n\nThree.\n"
+    editor.do("Continue here", "T|wo")
+    assert "1.\n\nTwo;;;{;;;} days" in editor.text
+    editor.do("Drop the candidates", "|One")
+    assert editor.text == "One day. seed 1.\n\nTwo days came.\n\nThree.\n"
+    assert editor.edits == 4
+
+
+def test_typing_during_a_round_loses_nothing(desk, launch):
+    desk.script(hold=True)
+    editor = launch("Top.\n\nMara ran.\n\nEnd.\n")
+    editor.start("Continue here", "ran.|")
+    until(lambda: "seed 1" in str(editor.heard("$/progress")))
+    editor.type("Top|", " 🌊 one")
+    editor.type("End|", " two")
+    editor.before_edit = ("|Top", "Three ")
+    desk.script()
+    editor.wait()
+    assert editor.edits == 1
+    editor.do("Keep candidate 2", "seed |2")
+    assert editor.text == "Three Top 🌊 one.\n\nMara ran. seed 2.;;;---\n\nEnd two.\n"
+
+
+def test_an_edit_that_is_reported_along_with_typing_is_not_made_twice(launch):
+    editor = launch("Mara ran\n")
+    editor.after_edit = ("|Mara", "Then ")
+    editor.do("Continue here", "ran|")
+    assert editor.text.count("seed 1") == editor.edits == 1
+
+
+def test_cancel_keeps_what_has_arrived(desk, launch):
+    desk.script(hold=True)
+    editor = launch("Mara ran\n")
+    editor.start("Continue here", "ran|")
+    until(lambda: "seed 1" in str(editor.heard("$/progress")))
+    editor.do("Cancel the round", "ran|")
+    assert "seed 1" in editor.text
+    assert editor.heard("$/progress")[-1]["value"]["kind"] == "end"
+
+
+def test_closing_during_a_round_leaves_it_in_the_history_and_frees_the_lock(desk, launch):
+    desk.script(hold=True)
+    editor = launch(desk.text)
+    editor.start("Continue here", "the|")
+    until(lambda: "seed 1" in str(editor.heard("$/progress")))
+    editor.tell("textDocument/didClose", textDocument={"uri": editor.uri})
+    editor.hear("candidates are safe")
+    until(lambda: not desk.history.with_suffix(".lock").exists())
+    desk.do("restore", "r1")
+    assert "seed 1" in desk.text
+
+
+def test_the_history_serves_log_blame_and_export(desk, launch):
+    editor = launch(desk.text)
+    editor.do("Continue here", "the|")
+    editor.do("Keep candidate 2", "seed |2")
+    desk.text = editor.text
+    assert "⟦seed 2.⟧" in desk.do("blame").stdout
+    assert '"chosen": " seed 2."' in desk.do("export", "--format", "dpo").stdout
+    assert "in use" in desk.refuses("generate", "story.txt", code=1)
+
+
+def test_another_writers_lock_is_respected(desk, launch):
+    lock, editor = Lock(desk.file), launch(desk.text)
+    editor.do("Continue here", "the|")
+    editor.hear("in use by another reaiterator")
+    lock.release()
+    editor.do("Continue here", "the|")
+    assert editor.edits == 1
+
+
+def test_a_dead_engine_is_named_and_started_again(desk, launch):
+    desk.script(then="abort")
+    editor = launch("Mara ran\n")
+    editor.do("Continue here", "ran|")
+    editor.hear("The engine died")
+    desk.script()
+    editor.do("Again: other candidates", "ran|")
+    assert "seed 3" in editor.text
+
+
+def test_one_model_serves_all_documents_and_reads_ahead(desk, launch):
+    editor = launch("Mara ran\n")
+    editor.do("Continue here", "ran|")
+    editor.open("Ada sat\n", "untitled:1")
+    editor.do("Continue here", "sat|")
+    editor.do("Keep candidate 1", "seed |3")
+    editor.type("3.|", " And")
+    until(lambda: any(each["prompt"] == "Ada sat seed 3. And" for each in desk.events("warm")))
+    assert len(desk.events("load")) == 1
+    assert [path.name for path in desk.history.parent.glob("*.sqlite3")] == [desk.history.name]
+
+
+def test_any_other_text_loads_nothing_and_writes_nothing(desk, launch):
+    editor = launch("Buy milk ;;; and eggs\n")
+    editor.type("milk|", "s")
+    editor.tell("textDocument/didSave", textDocument={"uri": editor.uri})
+    assert editor.diagnostics("") == []
+    assert (
+        editor.about("inlineCompletion", position=editor.position(3), context={"triggerKind": 2})
+        == []
+    )
+    editor.quit()
+    assert not desk.events("load")
+    assert list(desk.folder.iterdir()) == [desk.file]
+
+
+def test_a_stray_carriage_return_is_refused(launch):
+    editor = launch("One\rtwo\nthree\n")
+    editor.do("Continue here", "three|")
+    editor.hear("carriage return")
+    assert not editor.edits
+
+
+def test_inline_completion_and_the_prompt(desk, launch):
+    editor = launch(";;;# A note\nMara ran. Later\n")
+    found = editor.about(
+        "inlineCompletion", position=editor.position(21), context={"triggerKind": 1}
+    )
+    assert found[0]["insertText"] == " seed 1."
+    assert desk.events("stream")[0]["prompt"] == "Mara ran."
+    editor.do("Show the prompt", "|Mara")
+    (shown,) = until(lambda: editor.heard("window/showDocument"))
+    path = Path(shown["uri"].removeprefix("file://"))
+    assert path.read_text() == "Mara ran. Later"
+    editor.quit()
+    assert not path.exists()
+
+
+def test_a_real_model(launch, small_gguf):
+    editor = launch("🌊 The capital of France is\n", "-m", small_gguf, "-t", 8, scripted=False)
+    editor.do("Continue here", "France is|")
+    editor.do("Keep candidate 1", "|~~~v~~~ 1")
+    assert re.fullmatch(r"🌊 The capital of France is\W+\w[^~]*", editor.text)
