@@ -86,6 +86,9 @@ class EditorBuffer(Buffer):
             changes = find_changes(lines.text, new)
             self._awaited = _test_for(lines.text, new, changes)
         edits = [types.TextEdit(lines.range(each.start, each.end), each.text) for each in changes]
+        if self._client.is_neovim and changes[-1].start == len(lines.text) > 0:
+            # It takes a text past the last line for whole lines, and ends the last one itself.
+            edits[-1].new_text = edits[-1].new_text.removesuffix("\n").removesuffix("\r")
         try:
             answer = self._client.edit(self.uri, revision, edits)
             answer.add_done_callback(lambda _: self._wake())

@@ -25,7 +25,7 @@ class Client:
         self._server = server
         self._loop = asyncio.get_running_loop()
         self._tokens = count(1)
-        self._is_neovim = bool(params.client_info and params.client_info.name == "Neovim")
+        self.is_neovim = bool(params.client_info and params.client_info.name == "Neovim")
         options = params.initialization_options
         self.wants_status = isinstance(options, dict) and bool(options.get("status"))
         encoding = server.workspace.position_encoding or "utf-16"
@@ -64,7 +64,7 @@ class Client:
         self.say(message, types.MessageType.Warning)
 
     def edit(self, uri: str, version: int, edits: Sequence[types.TextEdit]) -> Future[Any]:
-        if self._is_neovim:  # It checks no edit for version 0, and its next version is over 1.
+        if self.is_neovim:  # It checks no edit for version 0, and its next version is over 1.
             version = max(1, version)
         document = types.OptionalVersionedTextDocumentIdentifier(uri, version)
         edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, list(edits))])

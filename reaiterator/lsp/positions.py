@@ -57,7 +57,11 @@ class Lines:
 
 
 def find_changes(old: str, new: str) -> list[Mark]:
-    whole = _narrowed(old, Mark(0, len(old), new))
+    """Only an insertion reaches past the last newline, where editors do odd things."""
+    ending = 0
+    if _last_newline(old) == _last_newline(new) and not new.startswith(old):
+        ending = len(_last_newline(old))
+    whole = _narrowed(old, Mark(0, len(old) - ending, new[: len(new) - ending]))
     if whole.end - whole.start < _ONE_PLACE:
         return [whole]
     before, after = (
@@ -72,6 +76,10 @@ def find_changes(old: str, new: str) -> list[Mark]:
         ).get_opcodes()
         if kind != "equal"
     ]
+
+
+def _last_newline(text: str) -> str:
+    return next((ending for ending in ("\r\n", "\n") if text.endswith(ending)), "")
 
 
 def _narrowed(old: str, change: Mark) -> Mark:

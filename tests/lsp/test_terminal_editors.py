@@ -158,7 +158,13 @@ def test_continue_type_pick_undo_and_revise(desk, editor):
     editor.escape()
     typed = START.replace("Top", "Top 🌊 and more words")
     saved(
-        desk, editor, lambda text: text.startswith(f"{typed}~~~v~~~ 1") and text.count("seed") == 2
+        desk,
+        editor,
+        lambda text: (
+            text.startswith(f"{typed}~~~v~~~ 1")
+            and text.endswith("quit\n")
+            and text.count("seed") == 2
+        ),
     )
 
     editor.ask("a")
