@@ -74,11 +74,11 @@ engine: | $(BIN)/pip
 
 .venv/installed: pyproject.toml | engine
 	@echo "Installing into .venv."
-	@scripts/with-progress.sh .venv/install.log $(BIN)/pip install --editable .
+	@reaiterator/building/with-progress.sh .venv/install.log $(BIN)/pip install --editable .
 	@touch $@
 
 .venv/installed-dev: .venv/installed
 	@echo "Installing the test tools, torch and transformers."
-	@scripts/with-progress.sh .venv/install.log \
+	@reaiterator/building/with-progress.sh .venv/install.log \
 		$(BIN)/pip install --group dev --editable '.[transformers]'
 	@touch $@

@@ -58,9 +58,9 @@ def passage(text: str, tokens: int) -> str:
 
 
 @cache
-def starter_gguf() -> Path:
+def starter_gguf(model: str = STARTER_MODEL) -> Path:
     with redirect_stderr(io.StringIO()):
-        return gguf_for(ModelFiles(STARTER_MODEL, HOST), Log())
+        return gguf_for(ModelFiles(model, HOST), Log())
 
 
 @contextmanager

@@ -76,6 +76,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--server", type=Path, help="a llama-server of our engine's version")
     options.add_argument("--shapes", nargs="+", default=SHAPES, metavar="NxTOKENS")
+    options.add_argument("--model", default=Job.model)
     options.add_argument("--quick", action="store_true", help=f"{HEADLINE}, once, tuned peers")
     asked = options.parse_args()
     shapes, repeats = ([HEADLINE], 1) if asked.quick else (asked.shapes, asked.repeats)
@@ -89,7 +90,9 @@ def main() -> None:
         for _ in range(repeats):
             for name, launch in ways.items():
                 with home() as folder:
-                    results[name].append(scenes(launch, Job(folder, candidates, tokens), prompt))
+                    results[name].append(
+                        scenes(launch, Job(folder, candidates, tokens, asked.model), prompt)
+                    )
                 took = " ".join(f"{value:.1f}" for value in results[name][-1].values())
                 print(f"{shape} {name}: {took}", file=sys.stderr)
         print(

@@ -18,6 +18,7 @@ from harness import NEW_TOKENS, THREADS, Writing, peak_megabytes, starter_gguf
 from reaiterator.manuscript.edits import with_picks
 from reaiterator.manuscript.parse import parse
 from reaiterator.manuscript.tokens import escape
+from reaiterator.settings.schema import STARTER_MODEL
 
 SAMPLING = {"temperature": 0.9, "min_p": 0.08, "top_k": 0, "top_p": 1.0, "repeat_penalty": 1.05}
 
@@ -27,6 +28,7 @@ class Job:
     folder: Path
     candidates: int
     prompt_tokens: int
+    model: str = STARTER_MODEL
 
     @property
     def window(self) -> int:
@@ -54,6 +56,7 @@ class Product(Way):
 
     def __init__(self, job: Job) -> None:
         flags = ["--ahead", "off", "-g", job.candidates, "-x", job.window, "--threads", THREADS]
+        flags += ["-m", job.model]
         self._writing = Writing(job.folder, "", flags)
         self._writing.round(";;;@set n_tokens=1 n_gens=1\nOnce\n")
         self.pid = self._writing.process.pid
@@ -78,7 +81,9 @@ class Original(Way):
         self._candidates = job.candidates
         spawning = get_context("spawn")
         self._pipe, theirs = spawning.Pipe()
-        self._process = spawning.Process(target=_serve, args=(theirs, starter_gguf(), job.window))
+        self._process = spawning.Process(
+            target=_serve, args=(theirs, starter_gguf(job.model), job.window)
+        )
         self._process.start()
         self.pid = self._process.pid or 0
         self._call("Once", 1)
@@ -105,7 +110,16 @@ class Server(Way):
         self._client = httpx2.Client(
             base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False
         )
-        command = [program, "-m", starter_gguf(), "--host", "127.0.0.1", "--port", port, *flags]
+        command = [
+            program,
+            "-m",
+            starter_gguf(job.model),
+            "--host",
+            "127.0.0.1",
+            "--port",
+            port,
+            *flags,
+        ]
         command += ["-t", THREADS, "-c", job.window + self._n * 2 * NEW_TOKENS]
         command += ["-np", self._n, "--kv-unified"]
         self._process = subprocess.Popen(
@@ -114,10 +128,10 @@ class Server(Way):
         self.pid = self._process.pid
         while not self._is_up():
             time.sleep(0.02)
-        self._ask("Once", 1, 1)
+        self.ask("Once", 1, 1)
 
     def round(self, prompt: str) -> str:
-        texts = [self._ask(prompt, NEW_TOKENS, self._n) for _ in range(self._requests)]
+        texts = [self.ask(prompt, NEW_TOKENS, self._n) for _ in range(self._requests)]
         return texts[0]
 
     def quit(self) -> None:
@@ -132,10 +146,11 @@ class Server(Way):
             return self._client.get("/health").is_success
         return False
 
-    def _ask(self, prompt: str, tokens: int, n: int) -> str:
+    def ask(self, prompt: str, tokens: int, n: int) -> str:
         body = {"prompt": prompt, "max_tokens": tokens, "n": n, "ignore_eos": True, **SAMPLING}
         answer = self._client.post("/v1/completions", json=body).raise_for_status().json()
         answers = answer if isinstance(answer, list) else [answer]
+        self.tokens_read = answers[0]["timings"]["prompt_n"]
         choices = [choice for each in answers for choice in each["choices"]]
         assert [choice["finish_reason"] for choice in choices] == ["length"] * n
         return str(choices[0]["text"])

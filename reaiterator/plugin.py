@@ -24,6 +24,7 @@ from reaiterator.errors import (
     StorageError,
     nearest,
 )
+from reaiterator.models.adapters import in_gguf_order
 from reaiterator.models.files import ModelFiles, read_json
 from reaiterator.models.gguf_header import read_gguf_header
 from reaiterator.models.registry import STEPPING, Plugin
@@ -65,6 +66,7 @@ __all__ = [
     "any_of",
     "bias_by_id",
     "check_free_space",
+    "in_gguf_order",
     "is_gbnf",
     "memory_bytes",
     "nearest",

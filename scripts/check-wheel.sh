@@ -7,7 +7,7 @@ trap 'rm -rf "$work"' EXIT
 "$1" -m build --wheel --outdir "$work" . >/dev/null
 "$1" -m venv "$work/venv"
 "$work/venv/bin/python" scripts/install-engine.py
-scripts/with-progress.sh "$work/log" "$work/venv/bin/pip" install --verbose "$work"/*.whl
+reaiterator/building/with-progress.sh "$work/log" "$work/venv/bin/pip" install --verbose "$work"/*.whl
 cd "$work"
 export XDG_CONFIG_HOME="$work/config" XDG_CACHE_HOME="$work/cache"
 export HF_HOME="${HF_HOME:-$HOME/.cache/huggingface}"

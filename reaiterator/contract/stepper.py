@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -99,6 +100,8 @@ class Stepper(ABC):
     """The most tokens that it is fed at once."""
     cache_key: str = ""
     """Everything that a dumped slot depends on. Empty if slots cannot be dumped."""
+    can_trim: bool = True
+    """False where `trim` never works, so that a slot is saved before anything is added to it."""
 
     @abstractmethod
     def has_room(self, slots: int, tokens: int) -> bool:
@@ -125,6 +128,15 @@ class Stepper(ABC):
 
     def restore(self, slot: int, state: bytes | bytearray) -> bool:
         raise NotImplementedError
+
+    def write_slot_file(self, slot: int, path: Path) -> None:
+        """An engine that can write a slot straight to a file spares a copy in memory."""
+        path.write_bytes(self.dump(slot))
+
+    def read_slot_file(self, slot: int, path: Path, size: int) -> bool:
+        """What was written is the file's first `size` bytes."""
+        with path.open("rb") as file:
+            return self.restore(slot, file.read(size))
 
     def gpu_bytes(self) -> int | None:
         return None

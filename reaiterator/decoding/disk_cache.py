@@ -1,7 +1,7 @@
 """Keeps read prompts on disk, so that the next launch need not read them again.
 
-A file holds a header (token count, CRC-32 of the rest), the tokens, and the engine's dump. It is
-only a cache: whatever cannot be read or written is passed over.
+A file holds the engine's own state, then the tokens, then their count and a CRC-32 of the rest. It
+is only a cache: whatever cannot be read or written is passed over.
 """
 
 import hashlib
@@ -9,71 +9,89 @@ import os
 import struct
 import tempfile
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
+from typing import BinaryIO
 
 import numpy as np
 
 from reaiterator.contract.stepper import Ids
 from reaiterator.decoding.slots import shared_length
 
-_HEADER = struct.Struct("<II")
+_FOOTER = struct.Struct("<II")
 WORTH_KEEPING = 48
 """Fewer tokens than this are read about as fast as they are loaded."""
+WORTH_WRITING_AGAIN = 256
+"""A file is written whole, so one that lacks fewer tokens than this is left as it is."""
 
 
 class DiskCache:
     def __init__(self, folder: Path, key: str, limit: int) -> None:
         self._folder = folder
-        self._prefix = hashlib.sha256(f"1 {key}".encode()).hexdigest()[:24]
+        self._prefix = hashlib.sha256(f"2 {key}".encode()).hexdigest()[:24]
         self._limit = limit
         self._writer: Thread | None = None
+        self._written: Ids = np.zeros(0, dtype=np.intp)
 
     def best(self, tokens: Ids) -> tuple[int, Path | None, int]:
         """The most tokens that any file shares with `tokens`, that file, and its own length."""
         matches = ((shared_length(held, tokens), path, len(held)) for path, held in self._entries())
         return max(matches, key=lambda match: (match[0], -match[2]), default=(0, None, 0))
 
-    def load(self, path: Path) -> tuple[Ids, bytes] | None:
-        with suppress(OSError, struct.error, ValueError):
-            with path.open("rb") as file:
-                count, checksum = _HEADER.unpack(file.read(_HEADER.size))
-                tokens, state = file.read(count * 4), file.read()
-            if zlib.crc32(state, zlib.crc32(tokens)) == checksum:
+    def wait_if_useful(self, tokens: Ids, cached: int) -> None:
+        """For the file that is being finished, if that has more of `tokens` than is `cached`."""
+        if shared_length(self._written, tokens) >= cached + WORTH_KEEPING:
+            self.wait()
+
+    def verify(self, path: Path) -> tuple[Ids, int] | None:
+        """Its tokens, and the size of the state before them. A damaged file is removed."""
+        with suppress(OSError, struct.error, ValueError), path.open("rb") as file:
+            tokens, size, checksum = _read_footer(file)
+            if _checksum(file, size + 4 * len(tokens)) == checksum:
                 os.utime(path)
-                return np.frombuffer(tokens, "<i4").astype(np.intp), state
+                return tokens, size
         with suppress(OSError):
             path.unlink()
         return None
 
-    def save(self, tokens: Ids, state: bytes | bytearray) -> None:
-        """Writes in the background."""
+    def save(self, tokens: Ids, write_state: Callable[[Path], None]) -> None:
+        """Once the engine has written its state, the rest is done in the background."""
         self.wait()
-        if len(state) < self._limit:
-            self._writer = Thread(target=self._write, args=(tokens, state))
+        with suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor, name = tempfile.mkstemp(dir=self._folder)
+            os.close(descriptor)
+            try:
+                write_state(Path(name))
+            except BaseException:
+                Path(name).unlink(missing_ok=True)
+                raise
+            self._written = tokens
+            self._writer = Thread(target=self._finish, args=(Path(name), tokens))
             self._writer.start()
 
     def wait(self) -> None:
         if self._writer:
             self._writer.join()
 
-    def _write(self, tokens: Ids, state: bytes | bytearray) -> None:
+    def _finish(self, partial: Path, tokens: Ids) -> None:
         packed = tokens.astype("<i4").tobytes()
         path = self._folder / f"{self._prefix}-{hashlib.sha256(packed).hexdigest()[:24]}.kv"
         with suppress(OSError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-                try:
-                    file.write(_HEADER.pack(len(tokens), zlib.crc32(state, zlib.crc32(packed))))
-                    file.write(packed)
-                    file.write(state)
-                    file.flush()
-                    Path(file.name).replace(path)
-                finally:
-                    Path(file.name).unlink(missing_ok=True)
+            try:
+                with partial.open("r+b") as file:
+                    size = file.seek(0, os.SEEK_END) + file.write(packed)
+                    if size >= self._limit:
+                        return
+                    file.write(_FOOTER.pack(len(tokens), _checksum(file, size)))
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
             for other, held in self._entries():
-                if other != path and len(held) - shared_length(held, tokens) < WORTH_KEEPING:
+                lacking = len(held) - shared_length(held, tokens)
+                if other != path and lacking < min(WORTH_WRITING_AGAIN, len(held) // 2):
                     other.unlink()
             self._evict()
 
@@ -91,7 +109,22 @@ class DiskCache:
         with suppress(OSError):
             for path in self._folder.glob(f"{self._prefix}-*.kv"):
                 with suppress(OSError, struct.error, ValueError), path.open("rb") as file:
-                    count, _ = _HEADER.unpack(file.read(_HEADER.size))
-                    packed = file.read(min(count * 4, path.stat().st_size))
-                    entries.append((path, np.frombuffer(packed, "<i4").astype(np.intp)))
+                    entries.append((path, _read_footer(file)[0]))
         return entries
+
+
+def _read_footer(file: BinaryIO) -> tuple[Ids, int, int]:
+    """The tokens, the size of the state, and the checksum."""
+    end = file.seek(-_FOOTER.size, os.SEEK_END)
+    count, checksum = _FOOTER.unpack(file.read())
+    size = file.seek(end - 4 * count)
+    return np.frombuffer(file.read(4 * count), "<i4").astype(np.intp), size, checksum
+
+
+def _checksum(file: BinaryIO, size: int) -> int:
+    """Of its first `size` bytes, a piece at a time."""
+    file.seek(0)
+    checksum = 0
+    while piece := file.read(min(1 << 20, size - file.tell())):
+        checksum = zlib.crc32(piece, checksum)
+    return checksum

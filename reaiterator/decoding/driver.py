@@ -14,12 +14,13 @@ from reaiterator.contract.bias import bias_by_id
 from reaiterator.contract.measuring import Measure, Measured
 from reaiterator.contract.stepper import Ids, Logits, Stepper
 from reaiterator.decoding import beams
-from reaiterator.decoding.disk_cache import WORTH_KEEPING, DiskCache
+from reaiterator.decoding.disk_cache import DiskCache
 from reaiterator.decoding.draft import DEAD_END, Draft, Rules
 from reaiterator.decoding.guards import Ends, FirstWords, Phrases
 from reaiterator.decoding.healing import Healing
 from reaiterator.decoding.penalties import DryRules
 from reaiterator.decoding.probing import measure_rows
+from reaiterator.decoding.prompts import Prompts
 from reaiterator.decoding.scoring import first_scored, score_tokens
 from reaiterator.decoding.slots import Slots, shared_length
 from reaiterator.decoding.words import FINALISTS, POOLS, WordSearch, logprob_of
@@ -43,8 +44,7 @@ class Driver(Backend):
         self._stepper = stepper
         self.vocabulary = stepper.vocabulary
         self._slots = Slots(stepper)
-        self._disk = disk
-        self._width = 1
+        self._prompts = Prompts(stepper, self._slots, disk)
 
     def count(self, prompt: Prompt) -> int:
         return len(self.vocabulary.encode(prompt))
@@ -55,6 +55,23 @@ class Driver(Backend):
         # Starting over would clear the last round's candidates, one of which is about to be picked.
         if self._slots.cached(known) < len(known):
             yield from self._read(request, rules, total, cancelled)
+
+    def read_aside(self, request: Request, cancelled: Event) -> Stream:
+        """Reads a prompt that a later round will want, and leaves it on disk.
+
+        In a spare slot it would slow every step, since a step attends over the whole cache.
+        """
+        rules, total = self._rules(request)
+        if self._prompts.is_worth_reading_aside(np.array(rules.healing.context[:-1])):
+            self._prompts.save(thorough=True)
+            try:
+                yield from self._read(request, rules, total, cancelled)
+            finally:
+                self._prompts.save(thorough=True)
+
+    def rest(self) -> None:
+        """Between jobs, when nobody is waiting."""
+        self._prompts.save()
 
     def stream(self, request: Request, cancelled: Event) -> Stream:
         rules, total = self._rules(request)
@@ -78,14 +95,16 @@ class Driver(Backend):
         growth = max(len(draft.sequence) for draft in drafts) - shared + rules.longest
         width = rules.settings.batch or max(1, min(_BATCHED_PROMPTS, _BATCHED_TOKENS // growth))
         cached = None
-        for done in self._load(first[:shared], min(width, len(drafts)), growth, cancelled):
+        for done in self._prompts.load(first[:shared], min(width, len(drafts)), growth, cancelled):
             cached = done if cached is None else cached
             yield Reading(done, shared, cached)
         yield from self._write(drafts, cancelled)
 
     def measure(self, asked: Measure, cancelled: Event) -> Measured:
         tokens = np.array(asked.ids[:-1], dtype=np.intp)
-        self._start(tokens[:0], 1, len(tokens))  # From nothing, so that its time is comparable.
+        self._prompts.start(
+            tokens[:0], 1, len(tokens)
+        )  # From nothing, so that its time is comparable.
         for _ in self._slots.read(tokens[: asked.first - 1], cancelled):
             pass
         return measure_rows(asked, self._rows(tokens, asked.first - 1, cancelled))
@@ -99,7 +118,7 @@ class Driver(Backend):
 
     def _write(self, drafts: list[Draft], cancelled: Event) -> Stream:
         while drafts:
-            wave = drafts[: self._width]
+            wave = drafts[: self._prompts.width]
             rows = self._logits([draft.sequence for draft in wave], cancelled)
             for draft, logits in zip(wave, rows, strict=True):
                 draft.advance(logits)
@@ -111,7 +130,7 @@ class Driver(Backend):
         ids = self._encode(request.prompt, 0)
         first = first_scored(ids, text, self.vocabulary)
         tokens = np.array(ids)
-        for _ in self._load(tokens[: first - 1], 1, len(ids) - first + 1, cancelled):
+        for _ in self._prompts.load(tokens[: first - 1], 1, len(ids) - first + 1, cancelled):
             pass
 
         return score_tokens(ids[first:], self._rows(tokens, first - 1, cancelled), self.vocabulary)
@@ -131,7 +150,7 @@ class Driver(Backend):
         trunk = np.array(ids, dtype=np.intp)
         width = min(FINALISTS, request.settings.batch or FINALISTS) + 1
         cached = None
-        for done in self._load(trunk[:-1], width, _SCORED_AFTER, cancelled):
+        for done in self._prompts.load(trunk[:-1], width, _SCORED_AFTER, cancelled):
             cached = done if cached is None else cached
             yield Reading(done + 1, len(ids), cached)
         logits = self._slots.feed({0: trunk}, 1, cancelled)[0]
@@ -159,7 +178,7 @@ class Driver(Backend):
             yield from [0.0] * len(texts)
             return
         width = min(len(texts), _SCORED_TOGETHER, request.settings.batch or len(texts)) + 1
-        for _ in self._load(trunk, width, max(map(len, tails)), cancelled):
+        for _ in self._prompts.load(trunk, width, max(map(len, tails)), cancelled):
             pass
         rows = self._slots.branch(trunk, [tail[:-1] for tail in tails], keep, cancelled)
         for tail, logits in zip(tails, rows, strict=True):
@@ -169,8 +188,7 @@ class Driver(Backend):
         return self._stepper.gpu_bytes()
 
     def close(self) -> None:
-        if self._disk:
-            self._disk.wait()
+        self._prompts.close()
 
     def _read(self, request: Request, rules: Rules, total: int, cancelled: Event) -> Stream:
         """Reads all but the context's last token, which each candidate feeds for its logits."""
@@ -178,53 +196,23 @@ class Driver(Backend):
         wanted = rules.settings.beams or len(request.seeds)
         width = min(wanted, rules.settings.batch or wanted)
         cached = None
-        for done in self._load(known, width, rules.longest + 1, cancelled, request.repeatable):
+        for done in self._prompts.load(
+            known, width, rules.longest + 1, cancelled, request.repeatable
+        ):
             cached = done if cached is None else cached
             yield Reading(total if done == len(known) else done, total, cached)
-
-    def _load(
-        self, known: Ids, width: int, growth: int, cancelled: Event, repeatable: bool = False
-    ) -> Iterator[int]:
-        """Gets `known` into slot 0, yielding how far it is: first from the caches, then as read."""
-        disk = None if repeatable else self._disk  # Nobody knows how its files were read.
-        on_disk, path, length = disk.best(known) if disk else (0, None, 0)
-        done = self._start(known, width, growth, repeatable=repeatable)
-        if disk and path and on_disk >= done + WORTH_KEEPING:
-            done = self._start(known, self._width, growth, at_least=length)
-            entry = disk.load(path)
-            self._slots.forget_alignment()
-            done = self._slots.adopt(*entry, known) if entry else done
-            on_disk = done if entry else 0
-        yield done
-        yield from self._slots.read(known, cancelled)
-        if disk and len(known) - on_disk >= WORTH_KEEPING:
-            disk.save(known, self._stepper.dump(0))
-
-    def _start(
-        self, known: Ids, width: int, growth: int, at_least: int = 0, repeatable: bool = False
-    ) -> int:
-        """Makes room for as many of `width` candidates as fit. Returns how much is cached."""
-        self._width = width
-        while True:
-            try:
-                room = max(at_least, len(known) + self._width * growth)
-                return self._slots.start(known, self._width, room, repeatable)
-            except OutOfMemoryError:
-                if self._width == 1:
-                    raise
-                self._width //= 2
 
     def _logits(self, sequences: Sequence[Ids], cancelled: Event) -> list[Logits]:
         """In as few batches as memory allows."""
         rows: list[Logits] = []
-        while wave := sequences[len(rows) :][: self._width]:
+        while wave := sequences[len(rows) :][: self._prompts.width]:
             try:
                 rows.extend(self._slots.logits(wave, cancelled))
             except OutOfMemoryError:
-                if self._width == 1:
+                if self._prompts.width == 1:
                     raise
-                self._width //= 2
-                self._slots.start(wave[0][:-1], self._width, 0)
+                self._prompts.width //= 2
+                self._slots.start(wave[0][:-1], self._prompts.width, 0)
         return rows
 
     def _search(self, rules: Rules, wanted: int, cancelled: Event) -> Stream:

@@ -1,6 +1,7 @@
 """Remembers what each slot of an engine's cache holds, so that no token is read twice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -32,6 +33,18 @@ class Slots:
     def cached(self, tokens: Ids) -> int:
         return max((shared_length(held, tokens) for held in self._held), default=0)
 
+    def nearest(self, tokens: Ids) -> tuple[int, Ids]:
+        """The slot that has most of `tokens`, and all that it holds."""
+        slot = self._best(tokens, set()) if self._held else 0
+        return slot, self._held[slot] if self._held else _EMPTY
+
+    def has_room(self, slots: int, room: int) -> bool:
+        return len(self._held) >= slots and self._stepper.has_room(slots, room)
+
+    def clear(self) -> None:
+        for slot in range(len(self._held)):
+            self._trim(slot, 0)
+
     def start(self, tokens: Ids, slots: int, room: int, repeatable: bool = False) -> int:
         """Leaves only a prefix of `tokens`, in slot 0, and returns its length.
 
@@ -46,14 +59,14 @@ class Slots:
                 self._trim(slot, 0)
             self._trim(0, shared_length(self._held[0], tokens))
         self._align(tokens, repeatable)
-        if len(self._held) < slots or not self._stepper.has_room(slots, room):
+        if not self.has_room(slots, room):
             kept = self._held[0] if self._held and self._stepper.cache_key else _EMPTY
             state = self._stepper.dump(0) if len(kept) else None
             self._held = []
             self._stepper.allocate(slots, room)
             self._held = [_EMPTY] * slots
             if state:
-                self.adopt(kept, state, tokens)
+                self.adopt(kept, partial(self._stepper.restore, 0, state), tokens)
         return len(self._held[0])
 
     def _align(self, tokens: Ids, repeatable: bool) -> None:
@@ -67,10 +80,10 @@ class Slots:
     def forget_alignment(self) -> None:
         self._aligned = _EMPTY
 
-    def adopt(self, held: Ids, state: bytes | bytearray, tokens: Ids) -> int:
-        """Puts a dumped slot into slot 0, as far as it agrees with `tokens`."""
+    def adopt(self, held: Ids, restore: Callable[[], bool], tokens: Ids) -> int:
+        """Keeps what `restore` puts into slot 0, as far as it agrees with `tokens`."""
         self._trim(0, 0, force=True)
-        if self._stepper.restore(0, state):
+        if restore():
             self._held[0] = held
             self._trim(0, shared_length(held, tokens))
         else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from reaiterator.contract.backend import Gap, Prompt, Request, Scored
 from reaiterator.contract.measuring import Measure
 from reaiterator.engine.job import Job, Waiting, wait_quietly
-from reaiterator.engine.messages import Batch, Loaded, Run, Tokenise
+from reaiterator.engine.messages import Batch, Encode, Loaded, Run, Tokenise
 from reaiterator.engine.pool import Pool
 from reaiterator.engine.sampling import Prepared, Sampling
 from reaiterator.engine.scheduler import Scheduler
@@ -48,6 +48,10 @@ class Engine:
         from reaiterator.models.chat import ChatTemplate  # Prose starts faster without it.
 
         return ChatTemplate(self.settings, self.loaded.model)
+
+    def end_of_text(self, *, in_chat: bool) -> str:
+        """How the model spells the end of a text, or of its turn."""
+        return next(iter(self._template.end_of_turn() if in_chat else ()), self.loaded.model.eos)
 
     def adjusted(self, **settings: Any) -> "Engine":
         """The same model, under other settings."""
@@ -102,6 +106,11 @@ class Engine:
         """The cut for `layout.select`: 0 if everything fits the budget, None if nothing does."""
         budget = min(self.budget, most or self.budget)
         return fit(layout, budget, lambda turns: self.count(self.render(frame(turns))))
+
+    def find_next_cut(self, layout: Layout, frame: Frame, tokens: int) -> int | None:
+        """What the cut will be once a prompt that now has `tokens` has outgrown the budget."""
+        more = self.budget - tokens + 1
+        return fit(layout, self.budget, lambda turns: more + self.count(self.render(frame(turns))))
 
     def trim_to_budget(self, turns: Sequence[Turn]) -> Sequence[Turn]:
         """Leaves out the oldest text, if that is needed and is enough."""
@@ -175,7 +184,7 @@ class Engine:
         whole = replace(batch[0], request=replace(requests[0], seeds=seeds))
         return Sampling(self.scheduler.ask(Batch(requests)), whole, range(1, len(seeds) + 1), "")
 
-    def ask(self, question: Tokenise | Measure) -> Any:
+    def ask(self, question: Tokenise | Encode | Measure) -> Any:
         self.scheduler.wait_until_loaded(self._waiting)
         return self._answer(self.scheduler.ask(question))
 

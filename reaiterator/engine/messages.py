@@ -23,7 +23,7 @@ class Count:
 
 @dataclass(frozen=True)
 class Run:
-    action: Literal["stream", "warm", "score"]
+    action: Literal["stream", "warm", "read aside", "score"]
     request: Request
     text: str = ""
 
@@ -40,7 +40,12 @@ class Tokenise:
     text: str
 
 
-Work = Run | Batch | Tokenise | Measure
+@dataclass(frozen=True)
+class Encode:
+    prompt: Prompt
+
+
+Work = Run | Batch | Tokenise | Encode | Measure
 """What waits its turn."""
 
 

@@ -49,6 +49,10 @@ class Pool:
             parse_name(settings.model, self._folder)
         if settings.lora and not (self._folder / settings.lora).exists():
             raise InputError(f"There is no adapter at {settings.lora}.")
+        if settings.lora:
+            from reaiterator.models.adapters import check_adapter
+
+            check_adapter(self._folder / settings.lora, settings.model)
 
     def refused(self, error: Error) -> bool:
         """Whether `error` is an engine's verdict on its model, which no edit will change."""

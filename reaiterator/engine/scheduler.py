@@ -43,7 +43,7 @@ class Scheduler:
             if run.action == "stream":
                 # The seeds now move on, so nothing else that was prepared can match again.
                 self._ahead = {
-                    each: job for each, job in self._ahead.items() if each.action == "warm"
+                    each: job for each, job in self._ahead.items() if each.action != "stream"
                 }
         return job or self.worker.submit(run)
 
@@ -83,4 +83,6 @@ class Scheduler:
 def _serves(run: Run, wanted: Run) -> bool:
     """Reading a prompt ahead is not wasted on a request that differs only at its very end."""
     start = run.request.prompt.text[:-_NEARLY_SAME]
-    return run == wanted or (run.action == "warm" and wanted.request.prompt.text.startswith(start))
+    return run == wanted or (
+        run.action != "stream" and wanted.request.prompt.text.startswith(start)
+    )

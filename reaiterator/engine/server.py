@@ -12,9 +12,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from queue import SimpleQueue
 from threading import Event, Lock, Thread, Timer
-from typing import NoReturn
+from typing import NoReturn, Protocol, runtime_checkable
 
-from reaiterator.contract.backend import Backend, Host
+from reaiterator.contract.backend import Backend, Host, Request, Stream
 from reaiterator.contract.measuring import Measure, Measurer, Tokens
 from reaiterator.contract.stepper import CancelledError, Stepper, Vocabulary
 from reaiterator.engine import wire
@@ -25,6 +25,7 @@ from reaiterator.engine.messages import (
     Cancel,
     Count,
     Done,
+    Encode,
     Load,
     Loaded,
     Progress,
@@ -45,23 +46,35 @@ def serve(descriptor: int) -> None:
     _Server(socket.socket(fileno=descriptor)).run()
 
 
+@runtime_checkable
+class _Keeper(Protocol):
+    """A backend that keeps prompts on disk."""
+
+    def read_aside(self, request: Request, cancelled: Event) -> Stream: ...
+
+    def rest(self) -> None: ...
+
+
 class _Server:
     """Runs one job at a time. A second thread listens, so counting and cancelling never wait."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._sending = Lock()
-        self._queue: SimpleQueue[tuple[int, Load | Work]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[int, Load | Work] | None] = SimpleQueue()
         self._cancelled: dict[int, Event] = {}
         self._backend: Backend | None = None
         self._takes_stops = False
 
     def run(self) -> None:
         Thread(target=self._listen, daemon=True).start()
-        while True:
-            number, job = self._queue.get()
+        while entry := self._queue.get():
+            number, job = entry
             self._answer(number, job, self._cancelled[number])
             del self._cancelled[number]
+            if isinstance(self._backend, _Keeper) and self._queue.empty():
+                self._backend.rest()
+        self._close()
 
     def _listen(self) -> None:
         try:
@@ -74,6 +87,12 @@ class _Server:
         Timer(_SECONDS_TO_FINISH, _exit).start()
         for cancelled in list(self._cancelled.values()):
             cancelled.set()
+        if isinstance(self._backend, _Keeper):
+            self._queue.put(None)  # It saves its cache, which no job may be using.
+        else:
+            self._close()
+
+    def _close(self) -> None:
         if self._backend:
             self._backend.close()
         _exit()
@@ -121,12 +140,17 @@ class _Server:
             yield from stream_batch(self._backend, job.requests, cancelled, self._takes_stops)
         elif isinstance(job, Tokenise):
             yield _tokenise(self._measurer().vocabulary, job.text)
+        elif isinstance(job, Encode):
+            yield self._measurer().vocabulary.encode(job.prompt)
         elif isinstance(job, Measure):
             yield self._measurer().measure(job, cancelled)
         elif job.action == "score":
             yield self._backend.score(job.request, job.text, cancelled)
         elif job.action == "warm":
             yield from self._backend.warm(job.request, cancelled)
+        elif job.action == "read aside":
+            if isinstance(self._backend, _Keeper):
+                yield from self._backend.read_aside(job.request, cancelled)
         elif job.request.gap:
             yield from fill_gap(self._backend, job.request, cancelled, self._takes_stops)
         else:

@@ -1,14 +1,12 @@
 """What the writer's choices add up to: training data, and each source's record."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from reaiterator.contract.candidates import Candidate
 from reaiterator.evidence import CHANCE, Interval, chance_of_split, share_interval
 from reaiterator.history.store import History, State
-from reaiterator.text import sentence_ends
 
 
 @dataclass(frozen=True)
@@ -16,6 +14,10 @@ class Choice:
     prompt: str
     chosen: str
     rejected: tuple[str, ...]
+    ended: frozenset[str] = frozenset()
+    """Those of the texts with which the model itself ended. The others were only cut off."""
+    before: int | None = None
+    """The state that it was picked in. None for a revision, whose prompt is not the file's."""
 
 
 @dataclass(frozen=True)
@@ -60,32 +62,15 @@ def list_choices(history: History) -> Iterator[Choice]:
         round_ = history.round(known[state.picks[0].number][0], whole=True)
         chosen = "".join(pick.edited or known[pick.number][1].text for pick in state.picks)
         taken = {"", chosen, *(known[pick.number][1].text for pick in state.picks)}
-        others = dict.fromkeys(each.text for _, each in known.values() if each.text not in taken)
-        if round_:
-            yield Choice(round_.prompt, chosen, tuple(others))
-
-
-def training_rows(choice: Choice, pairs: bool) -> list[dict[str, Any]]:
-    """In the column names that TRL reads."""
-    if not pairs:
-        return [{"prompt": choice.prompt, "completion": choice.chosen}]
-    row = {"prompt": choice.prompt, "chosen": choice.chosen}
-    return [{**row, "rejected": rejected} for rejected in choice.rejected]
-
-
-def add_lengths(
-    row: dict[str, Any], count: Callable[[str], int], limit: int | None
-) -> dict[str, Any] | None:
-    """Adds token lengths, and cuts answers to `limit`. None if not one sentence fits."""
-    prompt, answers = row["prompt"], {}
-    for key in [key for key in row if key != "prompt"]:
-        cuts = (row[key][:end] for end in [len(row[key]), *reversed(sentence_ends(row[key]))])
-        fitting = next((cut for cut in cuts if not limit or count(prompt + cut) <= limit), None)
-        if fitting is None:
-            return None
-        answers[key] = fitting
-    total = count(prompt + next(iter(answers.values())))
-    return {**row, **answers, "mask_token_length": count(prompt), "total_token_length": total}
+        whole = [each for _, each in known.values() if each.finish not in ("error", "cancelled")]
+        others = dict.fromkeys(c.text for c in whole if c.text.strip() and c.text not in taken)
+        ended = {each.text for each in whole if each.finish == "eos"}
+        last = known[state.picks[-1].number][1]
+        if last.finish == "eos" and chosen.endswith(last.text[-20:]):
+            ended.add(chosen)
+        if round_ and chosen.strip():
+            before = state.parent if round_.revises is None else None
+            yield Choice(round_.prompt, chosen, tuple(others), frozenset(ended), before)
 
 
 def records(history: History) -> list[Record]:

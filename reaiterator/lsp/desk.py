@@ -92,7 +92,7 @@ class Desk:
                 snapshot = document.state.snapshot
                 engine = self.sources.engine(snapshot, waiting=waiting)
                 # Even counting tokens would send the text to a server.
-                if not engine.loaded.remote or engine.settings.ahead in ("saves", "all"):
+                if not engine.loaded.remote or engine.settings.ahead not in (None, "off"):
                     document.fit = measure_fit(engine, snapshot)
                     self.ahead.expect(snapshot, asked=False)
             except CancelledError:

@@ -8,8 +8,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from reaiterator.errors import ManuscriptError
+from reaiterator.manuscript.lore import (
+    Piece,
+    list_keywords,
+    with_lore_at_mention,
+    with_lore_in_place,
+)
 from reaiterator.manuscript.parse import ROLES, Part
-from reaiterator.text import fold, is_mark, mentions, sentence_ends
+from reaiterator.text import is_mark, sentence_ends
 
 _PARAGRAPH = re.compile(r"\n[ \t]*+\n++")
 _WORD = re.compile(r"\s++")
@@ -26,19 +32,11 @@ class Turn:
     """The spans of a prose prompt that came from variables."""
 
 
-@dataclass(frozen=True)
-class Piece:
-    part: Part
-    start: int = 0
-    """Where in the flow it starts, if it is text."""
-    keyword: str = ""
-    """The one that brought it, if it is lore."""
-
-
 class Layout:
     """Offsets count characters of `flow`, the visible text without lore and summaries."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[Part], *, lore_at_mention: bool = False) -> None:
+        self._lore_at_mention = lore_at_mention
         self._texts: list[tuple[int, Part]] = []
         self._marks: list[tuple[int, Part]] = []
         offset = 0
@@ -69,7 +67,7 @@ class Layout:
     def keywords(self) -> list[str]:
         """Those of all the lore."""
         lore = self.parts_of_kind("lore")
-        return list(dict.fromkeys(keyword for part in lore for keyword in _keywords(part)))
+        return list(dict.fromkeys(keyword for part in lore for keyword in list_keywords(part)))
 
     def select(self, cut: int = 0) -> tuple[Turn, ...]:
         """What is sent when the text from the pin to `cut` is left out."""
@@ -94,14 +92,9 @@ class Layout:
         pieces = [*self._span(0, gap), *between, *self._span(resume, end + 1)]
         if not any(piece.part.kind == "lore" for piece in pieces):
             return pieces
-        sent = fold("".join(piece.part.text for piece in pieces if piece.part.kind != "lore"))
-        chosen = []
-        for piece in pieces:
-            if piece.part.kind != "lore":
-                chosen.append(piece)
-            elif keyword := next((k for k in _keywords(piece.part) if mentions(sent, fold(k))), ""):
-                chosen.append(Piece(piece.part, keyword=keyword))
-        return chosen
+        if self._lore_at_mention and not self.is_chat:
+            return with_lore_at_mention(pieces)
+        return with_lore_in_place(pieces)
 
     def left_out(self, cut: int) -> tuple[int, int]:
         """Where the text that `cut` leaves out starts, and where it ends."""
@@ -184,11 +177,6 @@ class Layout:
             if at < self._turns[0][0] and part.text.strip():
                 problem = "this text is outside any chat turn. Put ;;;@system or ;;;@user above it."
                 raise ManuscriptError(part.line, problem)
-
-
-def _keywords(lore: Part) -> list[str]:
-    keywords = (keyword.strip() for keyword in re.split("[,，、،]", lore.argument))
-    return [keyword for keyword in keywords if keyword]
 
 
 def _turns(parts: Sequence[Part]) -> tuple[Turn, ...]:

@@ -33,7 +33,7 @@ class Configuration:
         source = source or Source()
         manuscript, profile = self._apply_profile(manuscript, source)
         measuring = layer_of({"redraw": False}) if source.label else ()
-        in_a_book = () if self.book is None else layer_of({"act": False})
+        in_a_book = () if self.book is None else layer_of({"act": False, "lore": "mention"})
         book = tuple(each for each in self.book or () if each.name != "profile")
         defaults = (self.defaults, measuring, in_a_book, self.config.defaults)
         return in_force(

@@ -154,6 +154,9 @@ class Settings:
         "`n_tokens`.", ours=True)
     overflow: str = _is("ask", PROMPT, one_of("ask", "trim"),
         "Over budget: stop and say so, or leave out the oldest text.", ours=True)
+    lore: str = _is("place", PROMPT, one_of("place", "mention"),
+        "Where lore is sent: in its own place, or above the paragraph that first mentions it, "
+        "which spares the cache. `mention` in a book unless set.", ours=True)
     final_newline: str = _is("drop", PROMPT, one_of("drop", "keep"),
         "Whether the file's last newline is part of the prompt.", ours=True)
     markdown: bool | None = _is(None, PROMPT, SWITCH,
@@ -226,8 +229,9 @@ class Settings:
     cache_size: int = _is(2048, MODEL, _COUNT,
         "Megabytes of prompt caches kept on disk. 0 keeps none.", ours=True)
 
-    ahead: str | None = _is(None, PROGRAM, one_of("off", "saves", "all"),
-        "Work done before it is asked for. Unless set, `saves`, but `off` for servers.", ours=True)
+    ahead: str | None = _is(None, PROGRAM, one_of("off", "saves", "likely", "all"),
+        "Work done before it is asked for. Unless set, `likely`, but `saves` on battery and `off` "
+        "for servers.", ours=True)
     history: bool = _is(True, PROGRAM, SWITCH, "Records every state and candidate.", ours=True)
     encoding: str = _is("", PROGRAM, NAME,
         "The manuscript's encoding, where it is not UTF-8 and has no byte-order mark.", ours=True)

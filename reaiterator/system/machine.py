@@ -4,13 +4,17 @@ import math
 import os
 import platform
 import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
-_USEFUL_FEATURES = r"avx|avx2|avx512f|avx512_vnni|avx_vnni|amx_int8|f16c|fma|asimd|asimddp|i8mm|sve"
+_POWER_SUPPLIES = Path("/sys/class/power_supply")
+_USEFUL_FEATURES = (
+    "avx|avx2|avx512f|avx512_vnni|avx512_bf16|avx_vnni|amx_int8|f16c|fma|asimd|asimddp|i8mm|sve"
+)
 
 
 def usable_cores() -> int:
@@ -45,6 +49,22 @@ def memory_bytes() -> int:
     for folder in _cgroup_folders("memory"):
         limits += _read_numbers(folder, "memory.max", "memory.limit_in_bytes")
     return min(limits)
+
+
+def is_on_battery() -> bool:
+    if platform.system() == "Darwin":
+        with suppress(OSError):
+            return (
+                b"Battery Power"
+                in subprocess.run(["pmset", "-g", "ps"], capture_output=True).stdout
+            )
+    for path in _POWER_SUPPLIES.glob("*/uevent"):
+        with suppress(OSError):
+            facts = path.read_text(errors="replace")
+            # A mouse has a battery too.
+            if "STATUS=Discharging" in facts and "SCOPE=Device" not in facts:
+                return True
+    return False
 
 
 def describe_cpu() -> tuple[str, list[str]]:

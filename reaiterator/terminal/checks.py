@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from reaiterator.building.install import has_hint
 from reaiterator.engine.engine import Engine
 from reaiterator.engine.pool import Pool
 from reaiterator.errors import Error, without_secrets
@@ -29,6 +30,7 @@ from reaiterator.terminal.editor import find_editor
 
 _PACKAGES = ("reaiterator", "llama-cpp-python", "numpy", "huggingface_hub", "torch", "transformers")
 _BUILDS = {"cuda": "cuda", "hip": "rocm", "vulkan": "vulkan", "metal": "metal"}
+_BUILD = "reaiterator doctor --build"
 _LITTLE_DISK = 2 * 10**9
 _SECONDS_FOR_A_SERVER = 3.0
 
@@ -90,7 +92,7 @@ def _describe_gpus(gpus: Sequence[Gpu]) -> Finding:
 def _check_engine(gpus: Sequence[Gpu]) -> Finding:
     spec = importlib.util.find_spec("llama_cpp")
     if not spec or not spec.origin:
-        return Finding("llama.cpp is not installed", problems=["Run make in the source folder."])
+        return Finding("llama.cpp is not installed", problems=[f"Run: {_BUILD}"])
     libraries = Path(spec.origin).parent / "lib"
     built = [kind for name, kind in _BUILDS.items() if any(libraries.glob(f"*ggml-{name}*"))]
     problems = []
@@ -101,13 +103,21 @@ def _check_engine(gpus: Sequence[Gpu]) -> Finding:
         cause = tried.stderr.strip().rpartition("\n")[2] or processes.describe_exit(
             tried.returncode
         )
-        problems.append(f"It does not load ({cause}). In the source folder, run: make GPU=auto")
+        problems.append(f"It does not load ({cause}). Run: {_BUILD}")
     elif gpus and not any(gpu.kind in built for gpu in gpus):
         problems.append(
-            f"It cannot use {gpus[0].name}. In the source folder, run: make GPU={gpus[0].kind}"
+            f"It cannot use {gpus[0].name}. Run make GPU={gpus[0].kind} in the source folder, or "
+            f"else: GPU={gpus[0].kind} {_BUILD}"
         )
+    hint = has_hint(libraries)
+    if hint is False and not built and not problems:
+        problems.append(f"Without our prefetch hint, rounds are slower. Run: {_BUILD}")
     summary = f"llama.cpp, built for {', '.join(built) or 'the CPU only'}"
-    return Finding(summary, {"built_for": ["cpu", *built], "loads": not tried.returncode}, problems)
+    summary += {True: ", with the prefetch hint", False: ", without the prefetch hint", None: ""}[
+        hint
+    ]
+    facts = {"built_for": ["cpu", *built], "loads": not tried.returncode, "hint": hint}
+    return Finding(summary, facts, problems)
 
 
 def _check_editor(settings: Settings) -> Finding:

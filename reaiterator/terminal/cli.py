@@ -21,6 +21,7 @@ from reaiterator.terminal.commands import (
     past,
     reading,
     setup,
+    train,
     writing,
 )
 from reaiterator.terminal.misspelling import refuse_misspelling
@@ -35,6 +36,7 @@ _SECTIONS = {
     "Set-up": (
         models.models,
         books.import_,
+        train.train,
         lsp.lsp,
         doctor.doctor,
         setup.backends,

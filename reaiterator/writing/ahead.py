@@ -1,22 +1,20 @@
 """Works while the writer does. It only ever asks the engine: no buffer or history is touched."""
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from threading import Event, Thread
 
 from reaiterator.contract.stepper import CancelledError
 from reaiterator.engine.job import Waiting
 from reaiterator.engine.messages import Run
-from reaiterator.engine.scheduler import Scheduler
 from reaiterator.errors import Error
-from reaiterator.writing.prompts import fit_request
+from reaiterator.system.machine import is_on_battery
+from reaiterator.writing.prompts import Fitted, fit_request, foresee_trim
 from reaiterator.writing.snapshot import Snapshot
 from reaiterator.writing.sources import Sources
 
 _MOST_CANDIDATES = 8
-Future = Callable[[], Snapshot]
-"""Makes a text that the next round may start from."""
+_SECONDS_TO_GUESS = 40
+"""Spent on rounds that may not be wanted, after which no more are begun for the same text."""
 
 
 class Ahead:
@@ -36,15 +34,8 @@ class Ahead:
         self.pause()
         if not self.enabled:
             return
-        asked = asked and not snapshot.runs_cases
-        everything = self._setting == "all" and not snapshot.runs_cases
-        futures: list[Future] = []
-        if everything and not asked:
-            options = snapshot.options[:_MOST_CANDIDATES]
-            futures += [partial(snapshot.with_picks, [option]) for option in options]
-        futures.append(lambda: snapshot)
         self._stale = Event()
-        arguments = (futures, asked or everything, self._stale)
+        arguments = (snapshot, asked and not snapshot.runs_cases, self._stale)
         self._thread = Thread(target=self._work, args=arguments, daemon=True)
         self._thread.start()
 
@@ -63,38 +54,60 @@ class Ahead:
         self.pause()
         self._sources.pool.cancel_ahead()
 
-    def _work(self, futures: Sequence[Future], sample: bool, stale: Event) -> None:
+    def _work(self, snapshot: Snapshot, asked: bool, stale: Event) -> None:
         def waiting(progress: object) -> None:
             if stale.is_set():
                 raise CancelledError
 
+        effort = self._setting or ("saves" if is_on_battery() else "likely")
         with suppress(CancelledError):
-            scheduler, runs = self._list_runs(futures, sample, waiting)
-            if not scheduler:
+            fitted = self._fit(snapshot, waiting)
+            if not fitted:
                 self._sources.pool.cancel_ahead()
                 return
+            runs = self._plan(snapshot, fitted, asked, effort, waiting)
+            scheduler = fitted.task.engine.scheduler
             scheduler.cancel_ahead(but=runs)
+            spent = 0.0
             # A job that is half done goes first, or starting another would cancel it.
             for run in sorted(runs, key=lambda run: not scheduler.is_running_ahead(run)):
                 waiting(None)
-                with suppress(Error):
-                    scheduler.submit_ahead(run).result(waiting)
-
-    def _list_runs(
-        self, futures: Sequence[Future], sample: bool, waiting: Waiting
-    ) -> tuple[Scheduler | None, list[Run]]:
-        scheduler, runs = None, []
-        for future in futures:
-            waiting(None)
-            with suppress(Error):  # A mistake is reported when the round is really asked for.
-                snapshot = future()
-                if snapshot.to_lengthen:
-                    continue
-                engine = self._sources.engine(snapshot, waiting=waiting)
-                # Even counting tokens would send the text to a server.
-                if engine.settings.ahead == "off" or (engine.loaded.remote and not self._setting):
+                if effort != "all" and spent > _SECONDS_TO_GUESS:
                     break
-                fitted = fit_request(engine, snapshot, self._sources.seeds.peek(engine.settings))
-                runs.append(Run("stream" if sample else "warm", fitted.prepared.request))
-                scheduler = engine.scheduler
-        return scheduler, runs
+                with suppress(Error):
+                    job = scheduler.submit_ahead(run)
+                    job.result(waiting)
+                    if run.action == "stream" and job.events:
+                        spent += job.events[-1][0] - job.started
+
+    def _plan(
+        self, snapshot: Snapshot, fitted: Fitted, asked: bool, effort: str, waiting: Waiting
+    ) -> list[Run]:
+        """The surest first: reading, then the next trim, then each pick, then a re-roll."""
+        request = fitted.prepared.request
+        if asked:
+            return [Run("stream", request)]
+        runs = [Run("warm", request)]
+        if effort == "saves" or snapshot.runs_cases:
+            return runs
+        with suppress(Error):
+            if trimmed := foresee_trim(fitted):
+                runs += [Run("read aside", trimmed), Run("warm", request)]
+        if effort == "likely" and (not snapshot.options or snapshot.is_revising):
+            return runs
+        for option in snapshot.options[:_MOST_CANDIDATES]:
+            with suppress(Error):
+                if picked := self._fit(snapshot.with_picks([option]), waiting):
+                    runs.append(Run("stream", picked.prepared.request))
+        return [*runs, Run("stream", request)]
+
+    def _fit(self, snapshot: Snapshot, waiting: Waiting) -> Fitted | None:
+        waiting(None)
+        with suppress(Error):  # A mistake is reported when the round is really asked for.
+            engine = self._sources.engine(snapshot, waiting=waiting)
+            if snapshot.to_lengthen or engine.settings.ahead == "off":
+                return None
+            # Even counting tokens would send the text to a server.
+            if self._setting or not engine.loaded.remote:
+                return fit_request(engine, snapshot, self._sources.seeds.peek(engine.settings))
+        return None

@@ -6,7 +6,7 @@ from reaiterator.writing.plans import plan_pick
 from reaiterator.writing.workspace import Workspace
 
 
-def blame(workspace: Workspace, sent: set[str] | None = None) -> list[Span]:
+def blame(workspace: Workspace, sent: set[str] | None = None, *, hidden: bool = True) -> list[Span]:
     """Text from an included file counts as the writer's. That file has a history of its own."""
     history = workspace.history_if_any()
     seen = workspace.snapshot()
@@ -15,5 +15,5 @@ def blame(workspace: Workspace, sent: set[str] | None = None) -> list[Span]:
     if snapshot.choice:
         (step,) = plan_pick(snapshot, workspace.offers(snapshot), snapshot.choice).steps
         later.append((step.state, step.document.data))
-    text = snapshot.with_choice_applied().clean_text(hidden=True, sent=sent)
+    text = snapshot.with_choice_applied().clean_text(hidden=hidden, sent=sent)
     return attribute(history, workspace.decode, later, text)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from reaiterator.contract.backend import Prompt
 from reaiterator.engine.engine import Engine
-from reaiterator.manuscript.layout import Layout, Piece
+from reaiterator.manuscript.layout import Layout
+from reaiterator.manuscript.lore import Piece
 from reaiterator.manuscript.parse import Part
 from reaiterator.writing.prompts import plan_prompt
 from reaiterator.writing.snapshot import Snapshot

@@ -39,6 +39,8 @@ class Task:
     gap: Gap | None = None
     preferred_tokens: int | None = None
     notice: str = ""
+    whole: Layout | None = None
+    """For a revision that is not asked in a chat: that of the whole text."""
 
 
 def read_task(engine: Engine, snapshot: Snapshot, parts: Sequence[Part]) -> Task:
@@ -62,7 +64,7 @@ def _choose_task(engine: Engine, snapshot: Snapshot, parts: Sequence[Part]) -> T
     wishes = {"direction": "; ".join(directions), "style": styles[-1] if styles else ""}
     if start is not None:
         return _revise(engine, snapshot, parts, start, wishes)
-    layout = Layout(parts)
+    layout = _lay_out(engine, parts)
     if not any(wishes.values()):
         return Task(engine, layout)
     note = _spell_note(engine.settings, wishes)
@@ -84,7 +86,9 @@ def _revise(
     gap = describe_gap(_text_of(above), own, _text_of(parts[end:]), engine.settings)
     gap = replace(gap, shown=tuple(option.body for option in snapshot.options))
     lead = Part("text", parts[start].line, own[: len(own) - len(own.lstrip())])
-    layout = Layout([*above, lead, *(part for part in parts[end:] if part.kind == "lore")])
+    layout = _lay_out(
+        engine, [*above, lead, *(part for part in parts[end:] if part.kind == "lore")]
+    )
     own_tokens = len(gap.own.encode()) // 3
     if engine.settings.n_tokens == Settings.n_tokens:  # Unless it was set, the span decides.
         engine = engine.adjusted(n_tokens=min(2048, max(Settings.n_tokens, own_tokens)))
@@ -96,7 +100,12 @@ def _revise(
     note = _spell_note(engine.settings, wishes)
     notice = _CANNOT_REWRITE if wishes["direction"] and gap.own else ""
     frame = partial(_lead_up_to, gap, note)
-    return Task(_without_imitation(engine, note), layout, frame, gap, None, notice)
+    whole = None if any(part.kind in ROLES for part in parts) else _lay_out(engine, parts)
+    return Task(_without_imitation(engine, note), layout, frame, gap, None, notice, whole)
+
+
+def _lay_out(engine: Engine, parts: Sequence[Part]) -> Layout:
+    return Layout(parts, lore_at_mention=engine.settings.lore == "mention")
 
 
 def _asks_in_chat(engine: Engine) -> bool:

@@ -2,16 +2,21 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from reaiterator.contract.backend import Prompt
+from reaiterator.contract.backend import Prompt, Request
 from reaiterator.engine.engine import Engine
 from reaiterator.engine.sampling import Prepared
 from reaiterator.errors import InputError, OverBudgetError
+from reaiterator.manuscript.layout import Layout
 from reaiterator.manuscript.parse import Part
 from reaiterator.settings.schema import DEFAULT_BUDGET, STARTER_WINDOW
 from reaiterator.writing.framing import Task, read_task
 from reaiterator.writing.snapshot import Snapshot
+
+_ENOUGH_ABOVE = 1000
+"""Characters before a span."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,13 @@ class Fitted:
     """What trimming took away, in words."""
     from_other_files: bool
     notices: Sequence[str]
+    task: Task
+    cut: int
+
+    @property
+    def lore(self) -> list[str]:
+        """The keywords that brought any."""
+        return [piece.keyword for piece in self.task.layout.choose(self.cut) if piece.keyword]
 
 
 def build_prompt(engine: Engine, snapshot: Snapshot) -> Prompt:
@@ -64,7 +76,20 @@ def fit_request(
             f"{engine.loaded.backend} cannot score text, so candidates are not ranked by how well "
             "they lead into what follows."
         )
-    return Fitted(prepared, left_out, from_other_files, notices)
+    return Fitted(prepared, left_out, from_other_files, notices, task, cut)
+
+
+def foresee_trim(fitted: Fitted) -> Request | None:
+    """The prompt as it will start after the next trim, if that is two picks away or less."""
+    task, prepared = fitted.task, fitted.prepared
+    engine, layout = task.engine, task.layout
+    is_near = prepared.budget - prepared.tokens < 2 * engine.settings.n_tokens
+    if task.gap or not is_near:
+        return None
+    cut = engine.find_next_cut(layout, task.frame, prepared.tokens)
+    if not cut or cut == fitted.cut or (cut > layout.own_start and not _may_trim(task)):
+        return None
+    return replace(prepared.request, prompt=engine.render(task.frame(layout.select(cut))))
 
 
 def _may_trim(task: Task) -> bool:
@@ -85,6 +110,8 @@ def _surely_fits(task: Task) -> bool:
 def _fit(task: Task) -> tuple[Task, int]:
     """In a book, the oldest summaries go only to leave the chapter itself half of the budget."""
     engine, layout = task.engine, task.layout
+    if task.whole and (shared := _fit_as_the_whole(task, task.whole)):
+        return shared
     if layout.is_book and layout.summaries:
         bare = layout.without_oldest_summaries(len(layout.summaries))
         half = engine.find_cut(bare, task.frame, engine.budget // 2)
@@ -101,6 +128,20 @@ def _fit(task: Task) -> tuple[Task, int]:
         step = 1 + (len(layout.summaries) - dropped) // 8
         task = replace(task, layout=layout.without_oldest_summaries(-(-dropped // step) * step))
     return task, _find_cut(task)
+
+
+def _fit_as_the_whole(task: Task, whole: Layout) -> tuple[Task, int] | None:
+    """A revision near the end starts where an ordinary round does, and so finds its text cached."""
+    engine = task.engine
+    with suppress(OverBudgetError):
+        ordinary, cut = _fit(Task(engine, whole))
+        dropped = len(whole.summaries) - len(ordinary.layout.summaries)
+        layout = task.layout.without_oldest_summaries(dropped)
+        if cut and len(layout.flow) - cut >= _ENOUGH_ABOVE:
+            prompt = engine.render(task.frame(layout.select(cut)))
+            if engine.count(prompt) <= engine.budget:
+                return replace(task, layout=layout), cut
+    return None
 
 
 def _find_cut(task: Task) -> int:

@@ -12,11 +12,14 @@ from reaiterator.errors import Error
 from reaiterator.settings.schema import Settings
 from reaiterator.settings.sources import Source
 from reaiterator.writing.delivery import Delivery, Mode, deliver
-from reaiterator.writing.prompts import fit_request
+from reaiterator.writing.prompts import Fitted, fit_request
 from reaiterator.writing.slips import find_stale_candidate
 from reaiterator.writing.snapshot import Snapshot
 from reaiterator.writing.sources import Sources
 from reaiterator.writing.workspace import Workspace
+
+_LONG_READ = 400
+"""Tokens."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,8 @@ def sample_source(
         status = Status(source.label, fitted.left_out, start.manuscript.hidden_lines, given)
         with closing(engine.sample(prepared, numbers, source.label)) as sampling:
             view.follow(status, sampling, _recording_saves(workspace, sampling))
+        view.clear()
+        _mention_costly_lore(sources, source, fitted, sampling)
     except BaseException as error:
         if isinstance(error, Error) and not sampling:
             return Result(source.label, error=error)
@@ -167,6 +172,22 @@ def sample_source(
     return Result(
         sampling.source, round_, sampling.measure(), sampling.error, stopped, interruption
     )
+
+
+def _mention_costly_lore(
+    sources: Sources, source: Source, fitted: Fitted, sampling: Sampling
+) -> None:
+    if fitted.task.engine.settings.lore != "place" or fitted.task.gap or sources.blind:
+        return
+    cut, lore = sources.latest_lore.get(source.label, (None, []))
+    sources.latest_lore[source.label] = fitted.cut, fitted.lore
+    unread = fitted.prepared.tokens - sampling.reading.cached if sampling.reading else 0
+    changed = sorted(set(lore) ^ set(fitted.lore))
+    if cut == fitted.cut and changed and unread > max(_LONG_READ, fitted.prepared.tokens // 2):
+        sources.mention(
+            f"The lore for {changed[0]} came or went, so {unread:,} tokens were read again. "
+            "lore=mention avoids that."
+        )
 
 
 def _recording_saves(workspace: Workspace, sampling: Sampling) -> Iterator[object]:

@@ -23,6 +23,9 @@ class Sources:
     """Each is warmed up first, and then reads the whole prompt, whatever its cache holds."""
     seeds: Seeds = field(default_factory=Seeds)
 
+    latest_lore: dict[str, tuple[int, list[str]]] = field(default_factory=dict)
+    """For each source's last round: its cut, and the keywords that brought lore."""
+
     @property
     def labelled(self) -> bool:
         """Whether a candidate in the text says where it is from."""

@@ -31,8 +31,8 @@ def show(desk, *arguments, name=LAST):
 
 def test_a_prompt_is_the_bible_and_each_chapter_once(desk):
     assert show(desk) == (
-        "A sea story.\n\nHale is the captain.\n# One\n\nThe ship left.\n\n"
-        "# Two\n\nIt rained.\n\n# Ten\n\nHale woke"
+        "A sea story.\n\n# One\n\nThe ship left.\n\n"
+        "# Two\n\nIt rained.\n\n# Ten\n\nHale is the captain.\n\nHale woke"
     )
     assert show(desk, name="chapters/1.md") == "A sea story.\n\n# One\n\nThe ship left."
     assert desk.do("show").stdout == "Mara opened the"
@@ -41,7 +41,8 @@ def test_a_prompt_is_the_bible_and_each_chapter_once(desk):
 def test_files_whose_markers_are_set_apart_are_sent_whole_and_without_gaps(desk):
     write(desk, "bible.md", BIBLE.replace("\n", "\n\n").removesuffix("\n"))
     write(desk, "chapters/1.md", ";;;# a note\n\nThe ship left.\n\n\n")
-    assert show(desk).startswith("A sea story.\n\nHale is the captain.\n\nThe ship left.\n\n# Two")
+    sent = show(desk, "--lore", "place")
+    assert sent.startswith("A sea story.\n\nHale is the captain.\n\nThe ship left.\n\n# Two")
 
 
 def test_export_and_count_go_through_the_chapters_in_order(desk):
@@ -92,10 +93,11 @@ def test_explain_names_each_part_and_what_was_left_out(desk):
     parts = [(p["kind"], p["sent"], p["file"], p["lines"], p["keyword"]) for p in found["parts"]]
     assert parts == [
         ("pinned", True, "bible.md", [1, 1], None),
-        ("lore", True, "bible.md", [2, 4], "Hale"),
         ("summary", True, "chapters/1.md", [2, 4], None),
         ("text", True, "chapters/2.md", [1, 1], None),
-        ("text", True, LAST, [2, 4], None),
+        ("text", True, LAST, [2, 2], None),
+        ("lore", True, "bible.md", [2, 4], "Hale"),
+        ("text", True, LAST, [4, 4], None),
         ("text", False, "chapters/1.md", [1, 1], None),
         ("summary", False, "chapters/2.md", [2, 4], None),
         ("lore", False, "bible.md", [5, 7], None),

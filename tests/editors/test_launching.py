@@ -13,6 +13,7 @@ from support.terminal import MENU
 
 @pytest.mark.parametrize("editor", ["true", "touch"])
 def test_an_editor_that_returns_at_once_gets_one_round(desk, loop, editor):
+    desk.config.write_text('ahead = "saves"')
     desk.run("story.txt", *desk.scripted, "-g1", env={"EDITOR": editor})
     assert len(desk.events("stream")) == 1
     desk.text = "Mara opened the\n"

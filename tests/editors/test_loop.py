@@ -116,7 +116,7 @@ def test_a_mistake_reopens_the_editor_on_its_line_and_one_key_trims(desk, loop):
 
 def test_a_save_starts_the_round_and_a_later_one_replaces_it(desk, loop):
     desk.script(hold=True)
-    screen = loop()
+    screen = loop("--ahead", "saves")
     screen.see("Mara opened")
     until(lambda: desk.events("warm"))
     screen.type("A door\x1b:w\r")

@@ -41,6 +41,7 @@ def save_by_renaming(desk, text):
 
 
 def test_autosaves_only_warm_and_a_trigger_or_a_star_runs(desk, watch):
+    desk.config.write_text('ahead = "saves"')
     watch()
     save_by_renaming(desk, "Mara opened the old\n")
     until(lambda: "Mara opened the old" in [event["prompt"] for event in desk.events("warm")])

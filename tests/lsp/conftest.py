@@ -6,6 +6,7 @@ from support.lsp import Editor
 @pytest.fixture
 def launch(desk):
     opened = []
+    desk.config.write_text('ahead = "saves"')  # Guesses would race with changes to the script.
 
     def start(text, *flags, scripted=True, **how):
         opened.append(

@@ -119,7 +119,7 @@ class Emacs(Neovim):
 @pytest.fixture(params=[Neovim, Helix, Emacs])
 def editor(request, desk, terminal):
     def start(config):
-        desk.config.write_text(config)
+        desk.config.write_text(f'ahead = "saves"\n{config}')
         desk.text = START
         editor = request.param()
         lines = subprocess.check_output([COMMAND, "lsp", "--setup", editor.name], text=True)

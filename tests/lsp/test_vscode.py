@@ -40,7 +40,7 @@ def test_continue_type_pick_undo_and_revise(desk, tmp_path):
     (desk.folder / ".vscode/settings.json").write_text(
         json.dumps({"reaiterator.path": "/bin/false"})
     )
-    flags = {"reaiterator.flags": [*desk.scripted, "-g", "2"]}
+    flags = {"reaiterator.flags": [*desk.scripted, "-g", "2", "--ahead", "saves"]}
     with vscode(tmp_path / "code", desk.file, flags) as page:
         colours = "spans => new Set(spans.map(each => each.className)).size"
         until(lambda: page.locator(".view-line span span").evaluate_all(colours) > 1)

@@ -16,7 +16,7 @@ ROCM = (
 
 @pytest.fixture
 def make(tmp_path, monkeypatch, capsys):
-    spec = importlib.util.spec_from_file_location("install", ROOT / "scripts/install-engine.py")
+    spec = importlib.util.find_spec("reaiterator.building.install")
     script = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(script)
     monkeypatch.setattr(gpus.platform, "system", lambda: "Linux")
@@ -74,3 +74,9 @@ def test_without_a_compiler_it_is_the_prebuilt_wheel_or_the_package_to_install(m
     with pytest.raises(SystemExit, match=r"Install a C\+\+ compiler"):
         make(compiler=False, fails=["off"])
     assert make(compiler=False, sees={"nvidia-smi": "RTX, 1\n"}, toolkits=())[0] == ["cuda"]
+
+
+def test_the_build_is_of_the_version_that_the_package_asks_for():
+    from reaiterator.building.install import REQUIREMENT
+
+    assert f'"{REQUIREMENT}"' in (ROOT / "pyproject.toml").read_text()

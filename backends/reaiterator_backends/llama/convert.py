@@ -9,7 +9,7 @@ import numpy as np
 from gguf.utility import SafetensorsLocal
 from numpy.typing import NDArray
 
-from reaiterator.plugin import InputError, ModelFiles, read_json
+from reaiterator.plugin import InputError, ModelFiles, in_gguf_order, read_json
 from reaiterator_backends.common.rope import rope_of
 from reaiterator_backends.hf.vocabulary import HubVocabulary
 from reaiterator_backends.llama.native import LlamaVocabulary, Log, load_model
@@ -57,7 +57,7 @@ def convert(model: ModelFiles, target: Path, quant: str, log: Log) -> None:
     total, done = sum(tensor.data_range.size for tensor in tensors.values()), 0
     for name, tensor in tensors.items():
         model.host.report(f"Converting {model.name}", done, total)
-        weights = _for_llama_cpp(name, _floats(tensor), model.config)
+        weights = in_gguf_order(name, _floats(tensor), model.config)
         writer.write_tensor_data(gguf.quantize(weights, _kind(tensor, quant)))
         done += tensor.data_range.size
     if slowing is not None:
@@ -178,16 +178,3 @@ def _floats(tensor: Any) -> NDArray[np.float32]:
     else:
         values = data.view("<f2" if tensor.dtype == "F16" else "<f4")
     return np.asarray(values, dtype=np.float32).reshape(tensor.shape)
-
-
-def _for_llama_cpp(
-    name: str, weights: NDArray[np.float32], config: dict[str, Any]
-) -> NDArray[np.float32]:
-    """transformers rotates the two halves of a head together; llama.cpp rotates neighbours."""
-    if not name.endswith(("attn_q.weight", "attn_k.weight")):
-        return weights
-    heads = config["num_attention_heads"]
-    if "attn_k" in name:
-        heads = config.get("num_key_value_heads") or heads
-    halves = weights.reshape(heads, 2, -1, weights.shape[1])
-    return halves.transpose(0, 2, 1, 3).reshape(weights.shape)

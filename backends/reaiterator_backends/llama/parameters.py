@@ -16,7 +16,7 @@ _CONTEXT_OPTIONS = (
 )
 _BF16 = 30
 """A cache type for which the bindings have no constant."""
-BATCH = 512
+BATCH, CPU_CHUNK = 512, 128
 
 
 def uses_gpu(settings: Settings) -> bool:
@@ -40,6 +40,8 @@ def model_parameters(settings: Settings) -> Any:
 def context_parameters(settings: Settings) -> Any:
     parameters = llama_cpp.llama_context_default_params()
     parameters.n_batch = parameters.n_ubatch = BATCH
+    if not uses_gpu(settings):
+        parameters.n_ubatch = CPU_CHUNK  # Its working memory is sized for this many tokens.
     parameters.n_threads = parameters.n_threads_batch = settings.threads or usable_cores()
     parameters.kv_unified = True  # Forks then share the prompt's cells, and do not copy them.
     parameters.swa_full = True

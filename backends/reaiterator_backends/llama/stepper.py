@@ -28,6 +28,7 @@ from reaiterator_backends.common.naming import name_with, short_quantisation
 from reaiterator_backends.llama.native import LlamaVocabulary, Log, load_model
 from reaiterator_backends.llama.parameters import (
     BATCH,
+    CPU_CHUNK,
     checks_memory,
     context_parameters,
     model_parameters,
@@ -41,6 +42,7 @@ _HEADROOM = 512
 _NAMED_QUANT = r"(?i)[-._:]i?q\d_"
 """A name such as Q4_K_XL says more than the file's own header does."""
 _NO_ROOM, _ABORTED, _ALLOCATION_FAILED = 1, 2, -2
+_NO_TOKENS = (llama_cpp.llama_token * 1)()
 
 
 class LlamaStepper(Stepper):
@@ -63,6 +65,7 @@ class LlamaStepper(Stepper):
         self._batch = llama_cpp.llama_batch_init(BATCH, 0, 1)
         self._stateful = llama_cpp.llama_model_is_recurrent(self._model)
         self._stateful |= llama_cpp.llama_model_is_hybrid(self._model)
+        self.can_trim = not self._stateful
         self._sliding_window = llama_cpp.llama_model_n_swa(self._model)
 
         self.vocabulary = LlamaVocabulary(self._model)
@@ -75,7 +78,7 @@ class LlamaStepper(Stepper):
             else short_quantisation(stored_as.decode())
         )
         self.info = self.vocabulary.describe(name_with(model.name, quant), window)
-        self.chunk = BATCH if uses_gpu(settings) else 128
+        self.chunk = BATCH if uses_gpu(settings) else CPU_CHUNK
         files = fingerprint([path, Path(settings.lora)] if settings.lora else [path])
         how = (settings.rope_base, settings.rope_scale, settings.engine_option, uses_gpu(settings))
         self.cache_key = f"llama_cpp {llama_cpp.__version__} {files} {how}"
@@ -148,6 +151,15 @@ class LlamaStepper(Stepper):
         view = np.frombuffer(state, np.uint8).ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))
         return bool(llama_cpp.llama_state_seq_set_data(self._context, view, len(state), slot))
 
+    def write_slot_file(self, slot: int, path: Path) -> None:
+        if not llama_cpp.llama_state_seq_save_file(self._context, bytes(path), slot, _NO_TOKENS, 0):
+            raise OSError(self._log.reason())
+
+    def read_slot_file(self, slot: int, path: Path, size: int) -> bool:
+        count = ctypes.byref(ctypes.c_size_t())
+        load = llama_cpp.llama_state_seq_load_file
+        return bool(load(self._context, bytes(path), slot, _NO_TOKENS, 0, count))
+
     def _decode(self, cancelled: Event | None) -> None:
         """The callback runs for every node of the graph, so single steps go without it."""
         kind = llama_cpp.ggml_abort_callback
@@ -163,6 +175,12 @@ class LlamaStepper(Stepper):
             raise EngineError(f"llama.cpp failed to decode: {self._log.reason()}")
 
     def _load_adapter(self, path: Path) -> Any:
+        if path.is_dir():
+            if not (path / "adapter.gguf").exists():
+                raise InputError(
+                    f"{path} has no adapter.gguf. For PEFT's form, use -b transformers."
+                )
+            path /= "adapter.gguf"
         adapter = llama_cpp.llama_adapter_lora_init(self._model, bytes(path))
         if not adapter:
             raise InputError(f"{path} is not a GGUF adapter for this model: {self._log.reason()}")

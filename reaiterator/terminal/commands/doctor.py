@@ -9,11 +9,16 @@ from reaiterator.terminal.options import as_json
 
 
 @click.command()
+@click.option("--build", is_flag=True, help="Compile llama.cpp for this machine, as make does.")
 @as_json
-def doctor(as_json: bool) -> None:
+def doctor(build: bool, as_json: bool) -> None:
     """Check the set-up, and print it for a bug report."""
     from reaiterator.terminal.checks import run_checks
 
+    if build:
+        from reaiterator.building import install
+
+        install.main(again=True)
     findings = run_checks()
     if as_json:
         screen.emit_json({name: asdict(finding) for name, finding in findings.items()})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,7 +13,6 @@ from reaiterator.terminal.commands.reading import loading_shown
 from reaiterator.terminal.options import FileCommand, Invocation, as_json
 
 if TYPE_CHECKING:
-    from reaiterator.writing.session import Session
     from reaiterator.writing.workspace import Workspace
 
 
@@ -92,17 +91,25 @@ def restore(invocation: Invocation, name: str) -> None:
     help="Clean text; prompt and completion; or prompt, chosen and rejected.",
 )
 @click.option("--visible", is_flag=True, help="Leave out text in skips and after a quit.")
-@click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Longest row.")
-def export(invocation: Invocation, form: str, visible: bool, max_tokens: int | None) -> None:
+@click.option(
+    "--max-length",
+    type=click.IntRange(2),
+    default=1024,
+    metavar="N",
+    help="Cut prompts from their start, to fit rows in this many tokens.  [1024]",
+)
+@click.option(
+    "--max-tokens", type=click.IntRange(1), metavar="N", help="Then cut completions to fit."
+)
+def export(
+    invocation: Invocation, form: str, visible: bool, max_length: int, max_tokens: int | None
+) -> None:
     """Print the clean text of a file or a book, or training data.
 
-    With a model, rows of training data also carry their token lengths.
+    With a model, rows of training data also carry their tokens.
     """
     if form != "text":
-        for chapter in invocation.chapters():
-            with chapter.session() as session:
-                if chapter is invocation or session.workspace.history_if_any():
-                    _export_rows(session, form == "dpo", max_tokens)
+        _export_rows(invocation, form == "dpo", max_length, max_tokens)
         return
     from reaiterator.writing.book import between_chapters
 
@@ -132,30 +139,36 @@ def _clean_text(workspace: "Workspace", visible: bool, sent: set[str] | None) ->
     return start.clean_text(hidden=not visible, sent=sent)
 
 
-def _export_rows(session: "Session", pairs: bool, max_tokens: int | None) -> None:
-    from reaiterator.contract.backend import Prompt
+def _export_rows(
+    invocation: Invocation, pairs: bool, max_length: int, max_tokens: int | None
+) -> None:
     from reaiterator.engine.engine import Engine
-    from reaiterator.history import choices
+    from reaiterator.training.rows import Rows
 
-    settings = session.settings
-    has_model = bool(settings.model or settings.url)
-    if max_tokens and not has_model:
-        raise InputError("--max-tokens needs a model to count with. Give one with -m.")
-    made = choices.list_choices(session.workspace.stored_history())
-    rows = [row for choice in made for row in choices.training_rows(choice, pairs)]
-    wanted = len(rows)
-    if has_model:
-        with loading_shown() as waiting:
-            engine = Engine(session.sources.pool, settings, waiting)
-            measured = [
-                choices.add_lengths(row, lambda text: engine.count(Prompt(text)), max_tokens)
-                for row in rows
-            ]
-        rows = [row for row in measured if row]
-    for row in rows:
+    with invocation.session() as session, loading_shown() as waiting:
+        settings = session.settings
+        has_model = bool(settings.model or settings.url)
+        if max_tokens and not has_model:
+            raise InputError("--max-tokens needs a model to count with. Give one with -m.")
+        engine = Engine(session.sources.pool, settings, waiting) if has_model else None
+        rows = Rows(engine, max_length, max_tokens)
+
+        def export(workspace: "Workspace", sent: set[str] | None) -> list[dict[str, Any]]:
+            is_new_chapter = sent is not None and not workspace.history_if_any()
+            return [] if is_new_chapter else list(rows.of(workspace, pairs=pairs))
+
+        found = [row for chapter in for_each_chapter(invocation, export) for row in chapter]
+    for row in found:
         screen.emit_json(row)
-    if len(rows) < wanted:
-        screen.say(f"Left out {wanted - len(rows)} of {wanted} rows, in which no sentence fits.")
+    if rows.left_out:
+        wanted = len(found) + rows.left_out
+        screen.say(f"Left out {rows.left_out} of {wanted} rows, in which no sentence fits.")
+    if rows.lacks_ids:
+        screen.say(
+            "Some texts were only cut off, and TRL would teach that they end there. With -m and "
+            "the model to be trained, rows carry tokens that do not.",
+            "yellow",
+        )
 
 
 @click.command(cls=FileCommand)

@@ -1,0 +1,37 @@
+"""What a front end asks of training, and what it hears back."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    rank: int = 8
+    learning_rate: float = 1e-3
+    passes: float = 2
+    steps: int | None = None
+    """In place of `passes`."""
+    seed: int = 0
+
+
+class Listener:
+    """This one shows nothing."""
+
+    def say(self, message: str) -> None:
+        pass
+
+    def advanced(self, step: int, steps: int) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Trained:
+    base_loss: float
+    loss: float
+    """On the held-out passages, in nats a token."""
+    step: int
+    prompt: str
+    without: str
+    with_adapter: str
+    longest_copy: str
+    """Of any sample, from the text that was trained on."""
+    has_gguf: bool
