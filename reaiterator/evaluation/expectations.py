@@ -120,6 +120,8 @@ def _json_schema(text: str, wanted: str, values: Values) -> str:
     try:
         # With a registry of our own, a $ref fetches nothing.
         miss = best_match(validator(schema, registry=Registry()).iter_errors(answer))
+    except ArithmeticError:
+        return "has a number that is too large"
     except (Unresolvable, RecursionError) as error:
         raise InputError("bad json_schema: a $ref must lead to a place within it.") from error
     return f"does not fit the schema: {miss.message[:200]}" if miss else ""
@@ -127,7 +129,11 @@ def _json_schema(text: str, wanted: str, values: Values) -> str:
 
 def _filled(schema: Any, values: Values, key: str = "") -> Any:
     if isinstance(schema, dict):
-        return {name: _filled(each, values, name) for name, each in schema.items()}
+        spell = re.escape if key == "patternProperties" else str
+        return {
+            fill_text(name, values, spell): _filled(each, values, name)
+            for name, each in schema.items()
+        }
     if isinstance(schema, list):
         return [_filled(each, values) for each in schema]
     if isinstance(schema, str):

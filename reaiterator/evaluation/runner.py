@@ -1,5 +1,6 @@
 """Runs every case on every source, in batches, and records each result as it comes."""
 
+import random
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -96,8 +97,8 @@ class _Runner:
         """A case has the same seeds in every run, so that a change in its text is the prompt's."""
         self._show_progress()
         settings, suite = self._engine.settings, self.suite
-        first = (settings.seed or 0) + case.key
-        seeds = [(first + index) % (MAX_SEED + 1) for index in range(settings.candidates)]
+        chance = random.Random(f"{settings.seed or 0} {case.key}")
+        seeds = [chance.randint(0, MAX_SEED) for _ in range(settings.candidates)]
         parts = fill_parts(suite.parts, case.values)
         try:
             prepared = fit_request(self._engine, suite.snapshot, seeds, parts).prepared

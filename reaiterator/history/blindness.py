@@ -16,6 +16,13 @@ class Concealment:
             for number in state.offers:
                 self._blocks[number] = max(self._blocks.get(number, ()), state.offers, key=len)
 
+    def standing_for(self, number: int) -> tuple[int, ...]:
+        """The rounds that `log` lists under this one's number."""
+        block, round_ = self._blocks.get(number, (number,)), self._history.round(number)
+        return (
+            block if round_ and round_.blind and not self._picked.intersection(block) else (number,)
+        )
+
     def show(self, number: int, round_: Round) -> Round | None:
         """A block's first blind round stands for all of them, and the others are None."""
         block = self._blocks.get(number, (number,))

@@ -42,9 +42,21 @@ def offered(history: History, rounds: Sequence[int]) -> dict[int, tuple[int, Can
 
 
 def standing(history: History) -> list[State]:
-    """The states that led to the present one, oldest first, without those that were undone."""
+    """The states that led to the present one, oldest first, without those that were undone.
+
+    An editor's own undo leaves no state, but shows in a later pick from the same block.
+    """
     lineage = list(history.lineage())
     undone = {state.undoes for state in lineage}
+    blocks = {number: state.offers for state in reversed(lineage) for number in state.offers}
+    restored = {state.offers for state in lineage if state.kind == "restore"}
+    decided = set()
+    for state in lineage:
+        block = blocks.get(state.picks[0].round or 0) if state.picks else None
+        if block and state.id not in undone:
+            if block in decided and block not in restored:
+                undone.add(state.id)
+            decided.add(block)
     return [state for state in reversed(lineage) if state.id not in undone]
 
 

@@ -15,7 +15,8 @@ from reaiterator.document import shared_ends
 from reaiterator.errors import InputError, StorageError
 from reaiterator.lsp.client import Client
 from reaiterator.lsp.positions import LONE_RETURN, Lines, find_changes
-from reaiterator.manuscript.marking import Mark, with_marks
+from reaiterator.manuscript.marking import Mark, respell_mark, with_marks
+from reaiterator.manuscript.spans import CLOSE
 from reaiterator.system.files import MAX_BYTES
 from reaiterator.writing.buffer import Buffer, ChangedError
 from reaiterator.writing.file_buffer import FileBuffer
@@ -63,7 +64,8 @@ class EditorBuffer(Buffer):
 
     def read(self) -> bytes:
         with self._changed:
-            return self.encode(with_marks(self.lines.text, self._marks))
+            text = self.lines.text
+            return self.encode(with_marks(text, [respell_mark(text, each) for each in self._marks]))
 
     def encode(self, text: str) -> bytes:
         if len(text) > MAX_BYTES:
@@ -175,12 +177,17 @@ def _test_for(old: str, new: str, changes: Sequence[Mark]) -> Callable[[str], bo
 
 
 def _moved(marks: Sequence[Mark], old: str, change: Mark) -> Iterator[Mark]:
-    """What is typed at a mark goes before it. A mark that would delete edited text is dropped."""
+    """What is typed at a mark goes before it, but never into a span, where a pick would take it.
+
+    A mark that would delete edited text is dropped.
+    """
     prefix, suffix = shared_ends(old[change.start : change.end], change.text) if marks else (0, 0)
     start, end = change.start + prefix, change.end - suffix
     growth = len(change.text) - (change.end - change.start)
     for mark in marks:
-        if end <= mark.start:
+        if mark.text == CLOSE and start == mark.start:
+            yield mark
+        elif end <= mark.start:
             yield replace(mark, start=mark.start + growth, end=mark.end + growth)
         elif start >= mark.end:
             yield mark

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
+from threading import Event
 from typing import Any
 
 from lsprotocol import types
@@ -25,6 +26,8 @@ class Client:
         self._server = server
         self._loop = asyncio.get_running_loop()
         self._tokens = count(1)
+        self.cancellers: dict[int | str, Event] = {}
+        """By the tokens of the progress that is being shown."""
         self.is_neovim = bool(params.client_info and params.client_info.name == "Neovim")
         options = params.initialization_options
         self.wants_status = isinstance(options, dict) and bool(options.get("status"))
@@ -81,12 +84,13 @@ class Client:
         if self._refreshes_tokens:
             self.request(types.WORKSPACE_SEMANTIC_TOKENS_REFRESH, None)
 
-    def begin_progress(self, title: str) -> str | None:
+    def begin_progress(self, title: str, cancelled: Event) -> str | None:
         """Its token. An editor that shows no progress gets the title as a message."""
         if not self._shows_progress:
             self.say(f"{title}…")
             return None
         token = f"reaiterator-{next(self._tokens)}"
+        self.cancellers[token] = cancelled
         params = types.WorkDoneProgressCreateParams(token)
         with suppress(TimeoutError):
             self.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params).result(_SECONDS_TO_ANSWER)

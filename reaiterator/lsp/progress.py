@@ -20,10 +20,11 @@ _CHARACTERS = 60
 class ProgressView(View):
     def __init__(self, client: Client, cancelled: Event, *, blind: bool) -> None:
         self._client, self._cancelled, self._blind = client, cancelled, blind
-        self._token = client.begin_progress("Writing")
+        self._token = client.begin_progress("Writing", cancelled)
         self._next_frame = 0.0
 
     def close(self) -> None:
+        self._client.cancellers.pop(self._token or "", None)
         self._client.progress(self._token, types.WorkDoneProgressEnd())
 
     def waiting(self, progress: object) -> None:

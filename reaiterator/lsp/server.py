@@ -120,9 +120,9 @@ def _follow_documents(server: _Server) -> None:
         server.desk.forget(params.text_document.uri)
 
     @server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
-    def cancelled(params: types.WorkDoneProgressCancelParams) -> None:
-        for document in server.desk.documents.values():
-            document.cancelled.set()
+    def cancel(params: types.WorkDoneProgressCancelParams) -> None:
+        if cancelled := server.desk.client.cancellers.get(params.token):
+            cancelled.set()
 
 
 def _answer_questions(server: _Server) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reaiterator.errors import InputError
 from reaiterator.manuscript.parse import UNSEEN_JOINT, Manuscript, parse
@@ -23,6 +23,20 @@ class Mark:
     start: int
     end: int
     text: str
+
+
+def respell_mark(text: str, mark: Mark) -> Mark:
+    """To suit its place now, since the writer may have typed around it."""
+    line_start = text.rfind("\n", 0, mark.start) + 1
+    newline = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+    if mark.text.startswith(";;;@"):
+        start = max(line_start, text.rfind("\r", 0, mark.start) + 1)
+        return Mark(start, start, mark.text)
+    if mark.text == ";;;---" and (_joint(text, mark.start) or text.startswith(";;;#", line_start)):
+        return replace(mark, text=f"{newline};;;---^")
+    if mark.text.startswith(OPEN):
+        return replace(mark, text=_joint(text, mark.start).replace("\n", newline) + mark.text)
+    return mark
 
 
 def with_marks(text: str, marks: list[Mark]) -> str:

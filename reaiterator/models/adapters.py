@@ -29,11 +29,9 @@ def check_adapter(adapter: Path, model: str) -> None:
     base = str(read_json(folder / CONFIG).get("base_model_name_or_path") or "")
     model = model or STARTER_MODEL
     ours, theirs = _words_of(base), _words_of(model)
-    # A file or a folder of the user's own may be called anything.
-    are_comparable = ours[:1] == theirs[:1] or not (Path(model).exists() or Path(base).exists())
-    if base and are_comparable and ours != theirs:
+    if base and ours != theirs:
         raise InputError(
-            f"{adapter} was trained on {base}, not {model}. If they are the same model, change "
+            f"{adapter} was trained on {base}, not {model}. If they are the same model, empty "
             f"base_model_name_or_path in {folder / CONFIG}."
         )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Recipe:
     rank: int = 8
     learning_rate: float = 1e-3
-    passes: float = 2
+    passes: float = 1
     steps: int | None = None
     """In place of `passes`."""
     seed: int = 0

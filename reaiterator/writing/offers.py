@@ -25,6 +25,7 @@ class Offer:
     source: str
     candidate: Candidate
     blind: bool = False
+    revises: str | None = None
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,9 @@ def _offers_of(history: History, rounds: Sequence[int]) -> dict[int, Offer]:
     for number in rounds:
         if round_ := history.round(number):
             for candidate in round_.candidates:
-                offers[candidate.number] = Offer(number, round_.source, candidate, round_.blind)
+                offers[candidate.number] = Offer(
+                    number, round_.source, candidate, round_.blind, round_.revises
+                )
     return offers
 
 

@@ -40,7 +40,7 @@ class Plan:
 
 def plan_pick(snapshot: Snapshot, offers: Offers, picks: Sequence[Option]) -> Plan:
     step = _pick_step(snapshot.with_picks(picks), offers, picks)
-    return Plan((step,), find_losses(snapshot, offers, picks) + _replaced(snapshot, picks))
+    return Plan((step,), find_losses(snapshot, offers, picks) + _replaced(snapshot, offers, picks))
 
 
 def plan_clean(snapshot: Snapshot, offers: Offers) -> Plan:
@@ -96,16 +96,23 @@ def plan_block(
         return Plan((Step(snapshot.document, replace(state, offers=offers.latest)),))
     losses = () if kept else find_losses(snapshot, offers, picks)
     return Plan(
-        tuple(steps), losses + _replaced(snapshot, picks), _unstorable(base.document, rounds)
+        tuple(steps),
+        losses + _replaced(snapshot, offers, picks),
+        _unstorable(base.document, rounds),
     )
 
 
-def _replaced(snapshot: Snapshot, picks: Sequence[Option]) -> tuple[Loss, ...]:
+def _replaced(snapshot: Snapshot, offers: Offers, picks: Sequence[Option]) -> tuple[Loss, ...]:
     block = snapshot.manuscript.block
     if not picks or not block or not block.span_label or any(p.number == KEEP for p in picks):
         return ()
     own = find_span(snapshot.manuscript, block.span_label).text
-    return (Loss("the span's own text", own, intended=True),) if own.strip() else ()
+    if not own.strip():
+        return ()
+    # Words that were typed into the span after its round were never meant to be replaced.
+    sampled = {each.revises for each in offers.by_number.values() if each.revises is not None}
+    is_as_sampled = not sampled or any(each.split() == own.split() for each in sampled)
+    return (Loss("the span's own text", own, intended=is_as_sampled),)
 
 
 def _pick_step(result: Snapshot, offers: Offers, picks: Sequence[Option]) -> Step:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from reaiterator.document import Document, shared_ends
 from reaiterator.errors import InputError
+from reaiterator.history.blindness import Concealment
 from reaiterator.history.store import History, State
 from reaiterator.manuscript.parse import parse
 from reaiterator.system.files import MissingFileError
@@ -58,7 +59,9 @@ def restore(workspace: Workspace, name: str) -> None:
     history = workspace.recorder.history
     match = re.fullmatch(r"(r?)([0-9]{1,18})", name)
     if match and match[1] and history.round(int(match[2])):
-        restore_rounds(workspace, [int(match[2])])
+        restore_rounds(
+            workspace, Concealment(history, history.states()).standing_for(int(match[2]))
+        )
     elif match and not match[1] and (state := history.state(int(match[2]))):
         restore_state(workspace, state)
     else:

@@ -80,6 +80,8 @@ def test_a_value_is_never_a_control_token(desk, small_gguf):
         ("max_words", "2", "it's done.", "one two three"),
         ("json_schema", '{"const": "{{v}}"}', '"a.c"', '"abc"'),
         ("json_schema", '{"pattern": "{{v}}"}', '"a.c"', '"abc"'),
+        ("json_schema", '{"properties": {"{{v}}": false}}', '{"b": 1}', '{"a.c": 1}'),
+        ("json_schema", '{"multipleOf": 0.5}', "1", "1e999"),
         ("json_schema", '{"type": "number"}', " 1\n", "NaN"),
     ],
 )

@@ -84,6 +84,8 @@ def test_a_case_keeps_its_seed_from_run_to_run(desk):
     desk.text = PROMPT.replace("Review", "Film")
     assert [each["text"] for each in evaluate(desk)["results"]] == texts
     assert len(set(texts)) == 4
+    one, two = ({r["seed"] for r in evaluate(desk, "-g3", "--seed", n)["results"]} for n in (1, 2))
+    assert not one & two
 
 
 @pytest.mark.parametrize("fault", ["fail", "abort"])
@@ -125,6 +127,7 @@ def test_an_interrupted_run_keeps_its_results(desk, number):
     found = desk.json("eval", "--run", "last")
     assert [each["case"] for each in found["results"]] == [1, 2]
     assert not found["complete"]
+    assert "cut short" in desk.do("eval", "--run", "last", "--min-pass", 0.1, code=4).stderr
 
 
 def test_a_damaged_record_or_none_does_not_stop_a_run(desk):

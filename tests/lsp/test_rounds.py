@@ -183,3 +183,41 @@ def test_a_real_model(launch, small_gguf):
     editor.do("Continue here", "France is|")
     editor.do("Keep candidate 1", "|~~~v~~~ 1")
     assert re.fullmatch(r"🌊 The capital of France is\W+\w[^~]*", editor.text)
+
+
+@pytest.mark.parametrize(
+    ("title", "where", "typing", "result"),
+    [
+        (
+            "Revise the selection",
+            "|the door|",
+            ("door|", " and out"),
+            "She ran to it and out\n\nEnd.\n",
+        ),
+        ("Continue here", "door|", ("door|", " then;"), "She ran to the door then; it"),
+        ("Continue here", "door|", ("door|", "\n;;;# a note"), "She ran to the door"),
+    ],
+)
+def test_typing_right_at_the_place_of_a_round(desk, launch, title, where, typing, result):
+    desk.script(texts=[" it", " that"], hold=True)
+    editor = launch("She ran to the door\n\nEnd.\n")
+    editor.start(title, where)
+    until(lambda: desk.events("stream"))
+    editor.type(*typing)
+    desk.script(texts=[" it", " that"])
+    editor.wait()
+    editor.do("Keep candidate 1", "|~~~v~~~ 1")
+    assert editor.text.startswith(result)
+    assert editor.text.endswith("\n\nEnd.\n")
+    assert typing[1] in editor.text
+
+
+def test_a_pick_that_the_editor_undid_is_no_choice(desk, launch):
+    editor = launch(desk.text)
+    editor.do("Continue here", "the|")
+    offered = editor.text
+    editor.do("Keep candidate 1", "seed |1")
+    editor.type(f"|{editor.text}|", offered)
+    editor.do("Keep candidate 2", "seed |2")
+    assert desk.do("export", "--format", "sft").stdout.count("completion") == 1
+    assert desk.json("stats")[0]["picked"] == 1

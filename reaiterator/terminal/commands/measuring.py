@@ -108,6 +108,8 @@ def eval_(
         raise ran.interruption
     if ran.errors:
         raise ran.errors[0]
+    if min_pass is not None and not ran.run.complete:
+        raise BelowMinimumError(f"Run {ran.run.id} was cut short, so it cannot pass.")
     if min_pass is not None:
         _check_rates(totals, min_pass)
 

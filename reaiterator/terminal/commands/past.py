@@ -99,7 +99,10 @@ def restore(invocation: Invocation, name: str) -> None:
     help="Cut prompts from their start, to fit rows in this many tokens.  [1024]",
 )
 @click.option(
-    "--max-tokens", type=click.IntRange(1), metavar="N", help="Then cut completions to fit."
+    "--max-tokens",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Then cut completions, until a whole row fits in this many.",
 )
 def export(
     invocation: Invocation, form: str, visible: bool, max_length: int, max_tokens: int | None

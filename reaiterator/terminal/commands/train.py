@@ -46,7 +46,7 @@ class _Shown(Listener):
     "--model-text", is_flag=True, help="Also learn from picks that you left as they were."
 )
 @click.option(
-    "--passes", type=_POSITIVE, default=Recipe.passes, metavar="N", help="Over the text.  [2]"
+    "--passes", type=_POSITIVE, default=Recipe.passes, metavar="N", help="Over the text.  [1]"
 )
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="In place of --passes.")
 @click.option("--rank", type=click.IntRange(1, 256), default=Recipe.rank, metavar="N", help="[8]")
