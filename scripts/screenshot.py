@@ -12,6 +12,7 @@ from support.vscode import vscode  # noqa: E402
 
 SETTINGS = {
     "reaiterator.flags": ["-t", "32", "-g", "3", "--seed", "1", "--ahead", "saves"],
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
     "editor.wordWrap": "on",
     "editor.minimap.enabled": False,
 }

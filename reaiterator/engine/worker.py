@@ -137,9 +137,10 @@ class Worker:
         code = self._process.wait()
         _log.debug("worker %d ended: %s", self._process.pid, processes.describe_exit(code))
         processes.kill_group(self._process.pid)
-        self._exited.set()
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)  # What has arrived can still be read.
+        # Last, since the socket is then closed, and its number may go to the next worker's.
+        self._exited.set()
 
     def _kill(self) -> None:
         if not self._exited.is_set():

@@ -18,6 +18,8 @@ def list_actions(document: OpenDocument, where: types.Range) -> list[types.CodeA
 
 def list_lenses(document: OpenDocument) -> Iterator[types.CodeLens]:
     state = document.state
+    if not any(mark in state.raw.text for mark in ("v~~", "v===")):
+        return  # Editors ask at every change, and this is far quicker than a parse.
     for place, placed in enumerate(state.placed):
         where = state.lines.range(placed.start, placed.start)
         offers = [("Keep", "keep"), ("Keep and continue", "keepAndContinue"), ("Longer", "longer")]

@@ -12,7 +12,10 @@ LEGEND = types.SemanticTokensLegend(list(_TYPES.values()), [])
 def list_tokens(document: OpenDocument) -> types.SemanticTokens:
     state = document.state
     lines, starts = state.lines, state.lines.starts
-    regions = list(list_regions(lines.text, bool(state.sound and state.sound.manuscript.markdown)))
+    is_markdown = document.is_markdown
+    if is_markdown is None:
+        is_markdown = bool(state.sound and state.sound.manuscript.markdown)
+    regions = list(list_regions(lines.text, is_markdown))
     for unsent in document.fit.unsent if document.fit else ():
         if unsent and unsent.stop <= len(starts):
             regions.append(Region("unseen", starts[unsent.start - 1], starts[unsent.stop - 1]))

@@ -32,6 +32,8 @@ class OpenDocument:
         self.workspace.stays_open = True
         self.is_manuscript = side_file(self.buffer.path, ".sqlite3").exists()
         """Until it has a history or asks for a round, it may be any text, and loads no model."""
+        self.is_markdown: bool | None = None
+        """As it was when the text was last parsed."""
         self.is_busy = False
         self.cancelled = Event()
         self.mistakes: Sequence[Problem] = ()
@@ -51,7 +53,9 @@ class OpenDocument:
         return [*self.mistakes, *filter(None, [over])]
 
     def read(self, text: str) -> Snapshot:
-        return self.workspace.snapshot(self.workspace.decode(self.buffer.encode(text)))
+        snapshot = self.workspace.snapshot(self.workspace.decode(self.buffer.encode(text)))
+        self.is_markdown = snapshot.manuscript.markdown
+        return snapshot
 
 
 class State:

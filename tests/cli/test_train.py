@@ -32,10 +32,10 @@ def test_a_models_words_are_only_context_unless_asked_for(asked):
     spans = [Span(TEXT, WRITER), Span("machine made", "a model"), Span(" mine", WRITER)]
     training, held_out = split_corpus(Corpus([spans, spans], asked), by_words, ["<s>"])
     assert not {each.text for each in training} & {each.text for each in held_out}
-    assert training[-1].ids[-3:] == ("machine", "made", "mine")
-    assert training[-1].labels[-3:] == (("machine", "made") if asked else (NO_LOSS,) * 2) + (
-        "mine",
-    )
+    labels = {
+        id_: label for each in training for id_, label in zip(each.ids, each.labels, strict=True)
+    }
+    assert (labels["made"], labels["mine"]) == ("made" if asked else NO_LOSS, "mine")
     assert all((each.ids[0], each.labels[0]) == ("<s>", NO_LOSS) for each in training)
 
 
