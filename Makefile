@@ -5,7 +5,7 @@ ENGINES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reaiterator-test-engines
 # auto, off, cuda, rocm, vulkan or metal. The last choice stands until you give another.
 export GPU
 
-.PHONY: run install check test lint test-wheel test-engines test-vulkan test-editors vscode bench docs engine
+.PHONY: run install check test test-training lint test-wheel test-engines test-vulkan test-editors vscode bench docs engine
 
 run: install
 	@$(BIN)/reaiterator $(ARGS)
@@ -19,7 +19,10 @@ check: lint
 
 # One at a time: an engine uses every core.
 test: check
-	$(BIN)/pytest -q -m 'model and not engines and not gpu and not heavy'
+	$(BIN)/pytest -q -m 'model and not engines and not gpu and not heavy' --ignore tests/cli/test_train.py
+
+test-training: .venv/installed-dev
+	$(BIN)/pytest -q -m model tests/cli/test_train.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
