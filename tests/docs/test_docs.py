@@ -125,5 +125,7 @@ def test_the_settings_reference_is_current(desk):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall("^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.M)
+        headings = re.findall(
+            "^#+ (.*)", (page.parent / (path or page.name)).read_text(errors="replace"), re.M
+        )
         assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
