@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-COLUMNS, ROWS = 80, 28
+COLUMNS, ROWS = 80, 34
 PICTURE = Path(__file__).parents[1] / "docs/round.svg"
 COMMAND = [Path(sys.executable).with_name("reaiterator"), "story.txt", "-t", "32", "--seed", "1"]
 # Rich's own template fetches a font from the web.
