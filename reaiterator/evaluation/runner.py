@@ -143,8 +143,8 @@ class _Runner:
                         finished += self._judge(left.pop(at), own)
         finally:
             self._record(finished)
-        if sampling.measure().peak_memory_bytes:
-            self.facts = replace(self.facts, peak_memory_bytes=sampling.measure().peak_memory_bytes)
+        if peak := sampling.measure().peak_memory_bytes:
+            self.facts = replace(self.facts, peak_memory_bytes=peak)
         return list(left.values()), sampling.error
 
     def _judge(self, ready: _Ready, candidates: Sequence[Candidate]) -> list[Trial]:

@@ -12,7 +12,7 @@ from reaiterator.errors import Error
 from reaiterator.lsp.buffer import EditorBuffer
 from reaiterator.lsp.client import Client
 from reaiterator.lsp.positions import Lines
-from reaiterator.manuscript.marking import Mark
+from reaiterator.manuscript.marking import Mark, newline_of
 from reaiterator.manuscript.regions import Placed, place_options
 from reaiterator.settings.configuration import Configuration
 from reaiterator.system.lock import side_file
@@ -93,5 +93,5 @@ class State:
     def for_editor(self, mark: Mark) -> Mark:
         """In the offsets and line endings of the editor's own text."""
         start, end = (self.raw.offset(self.lines.position(at)) for at in (mark.start, mark.end))
-        ending = "\r\n" if "\r\n" in self.raw.text else "\r" if "\r" in self.raw.text else "\n"
+        ending = newline_of(self.raw.text)
         return replace(mark, start=start, end=end, text=mark.text.replace("\n", ending))

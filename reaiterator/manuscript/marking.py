@@ -25,10 +25,15 @@ class Mark:
     text: str
 
 
+def newline_of(text: str) -> str:
+    """For an editor's own text, whose line endings are as it keeps them."""
+    return next((ending for ending in ("\r\n", "\r") if ending in text), "\n")
+
+
 def respell_mark(text: str, mark: Mark) -> Mark:
     """To suit its place now, since the writer may have typed around it."""
     line_start = text.rfind("\n", 0, mark.start) + 1
-    newline = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+    newline = newline_of(text)
     if mark.text.startswith(";;;@"):
         start = max(line_start, text.rfind("\r", 0, mark.start) + 1)
         return Mark(start, start, mark.text)

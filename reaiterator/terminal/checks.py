@@ -113,9 +113,8 @@ def _check_engine(gpus: Sequence[Gpu]) -> Finding:
     if hint is False and not built and not problems:
         problems.append(f"Without our prefetch hint, rounds are slower. Run: {_BUILD}")
     summary = f"llama.cpp, built for {', '.join(built) or 'the CPU only'}"
-    summary += {True: ", with the prefetch hint", False: ", without the prefetch hint", None: ""}[
-        hint
-    ]
+    if hint is not None:
+        summary += f", {'with' if hint else 'without'} the prefetch hint"
     facts = {"built_for": ["cpu", *built], "loads": not tried.returncode, "hint": hint}
     return Finding(summary, facts, problems)
 

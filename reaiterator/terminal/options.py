@@ -17,6 +17,7 @@ from reaiterator.settings.values import PATH, SWITCH
 from reaiterator.terminal.notices import Notices
 
 if TYPE_CHECKING:
+    from reaiterator.settings.configuration import Configuration
     from reaiterator.writing.book import Book
     from reaiterator.writing.buffer import Buffer
     from reaiterator.writing.session import Session
@@ -92,6 +93,12 @@ class Invocation:
     def is_read_only(self) -> bool:
         return self.raw or self.file == "-"
 
+    def configuration(self) -> "Configuration":
+        from reaiterator.settings.config import load_config
+        from reaiterator.settings.configuration import Configuration
+
+        return Configuration(load_config(), self.flags)
+
     def book(self) -> "Book | None":
         """The book whose folder FILE is, if it is one."""
         if self.is_read_only or not Path(self.file).is_dir():
@@ -115,8 +122,6 @@ class Invocation:
         return session
 
     def _buffer(self) -> "Buffer":
-        from reaiterator.settings.config import load_config
-        from reaiterator.settings.configuration import Configuration
         from reaiterator.system.files import MAX_BYTES, read_bytes
         from reaiterator.writing.file_buffer import FileBuffer
         from reaiterator.writing.text_buffer import TextBuffer
@@ -133,7 +138,7 @@ class Invocation:
             raise InputError(f"{name} is over the limit of {MAX_BYTES >> 20} MB.")
         if not self.raw:
             return TextBuffer(name, data)
-        encoding = Configuration(load_config(), self.flags).outline().encoding
+        encoding = self.configuration().outline().encoding
         return TextBuffer.without_markers(name, data, encoding)
 
     def _for(self, book: "Book", chapter: Path) -> "Invocation":

@@ -179,10 +179,11 @@ def _mention_costly_lore(
 ) -> None:
     if fitted.task.engine.settings.lore != "place" or fitted.task.gap or sources.blind:
         return
-    cut, lore = sources.latest_lore.get(source.label, (None, []))
-    sources.latest_lore[source.label] = fitted.cut, fitted.lore
+    cut, before = sources.latest_lore.get(source.label, (None, []))
+    lore = fitted.lore
+    sources.latest_lore[source.label] = fitted.cut, lore
     unread = fitted.prepared.tokens - sampling.reading.cached if sampling.reading else 0
-    changed = sorted(set(lore) ^ set(fitted.lore))
+    changed = sorted(set(before) ^ set(lore))
     if cut == fitted.cut and changed and unread > max(_LONG_READ, fitted.prepared.tokens // 2):
         sources.mention(
             f"The lore for {changed[0]} came or went, so {unread:,} tokens were read again. "

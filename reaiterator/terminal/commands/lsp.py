@@ -30,11 +30,9 @@ def lsp(
     from reaiterator.engine.pool import Pool
     from reaiterator.lsp.desk import Desk
     from reaiterator.lsp.server import serve
-    from reaiterator.settings.config import load_config
-    from reaiterator.settings.configuration import Configuration
     from reaiterator.settings.sources import list_sources
 
-    configuration = Configuration(load_config(), invocation.flags)
+    configuration = invocation.configuration()
     listed = list_sources(configuration.config, sources, sweeps)
     pool = Pool(keep_loaded=keep_loaded, debug=invocation.debug)
     serve(lambda client: Desk(client, configuration, listed, pool, blind))

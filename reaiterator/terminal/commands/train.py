@@ -69,14 +69,13 @@ def train(
     from reaiterator.contract.backend import Host
     from reaiterator.engine.messages import Progress
     from reaiterator.models.files import ModelFiles
-    from reaiterator.settings.config import cache_folder, load_config
-    from reaiterator.settings.configuration import Configuration
+    from reaiterator.settings.config import cache_folder
     from reaiterator.training.folder import Folder
     from reaiterator.training.passages import Corpus
 
     if not all(map(find_spec, ("torch", "transformers", "peft", "accelerate"))):
         raise InputError("train needs torch and peft. Run: pip install 'reaiterator[train]'")
-    settings = Configuration(load_config(), invocation.flags).outline()
+    settings = invocation.configuration().outline()
     folder, shown = Folder(out), _Shown()
     listener = shown if os.environ.get("RANK", "0") == "0" else Listener()
     folder.check()
