@@ -74,14 +74,14 @@ def check() -> None:
 def test() -> None:
     check()
     # Tests in editors mostly wait, so they gain from more workers than cores.
-    pytest("editor and not model and not heavy", "-n", "4", "--ignore", "tests/engines")
+    pytest("editor and not model and not heavy", "-n", "5", "--ignore", "tests/engines")
     own_targets = "engines or gpu or heavy or modern"
     pytest(f"model and not ({own_targets})", "-n", "2", "--ignore", "tests/cli/test_train.py")
 
 
 def pytest(marks: str, *options: str) -> None:
     os.environ["PYTHONUTF8"] = "1"  # The tests' own files, on Windows.
-    call(BIN / "pytest", "-q", "-m", marks, *options)
+    call(BIN / "pytest", "-q", "--dist", "worksteal", "-m", marks, *options)
 
 
 def is_older(mark: Path, source: Path) -> bool:

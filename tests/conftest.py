@@ -1,8 +1,11 @@
+import gc
 import os
 import shutil
 import signal
 import sys
 from contextlib import suppress
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -12,7 +15,9 @@ from hypothesis.internal.conjecture import providers
 from reaiterator.plugin import Host
 from reaiterator.system.processes import with_short_spins
 from reaiterator.system.signals import SIGNALS
+from support import forking
 from support.desk import SMALL, USERS_CACHE, WINDOWS, Desk
+from support.keeping import kept
 from support.terminal import Terminal
 
 PLUGINS = str(Path(__file__).with_name("plugins"))
@@ -53,18 +58,46 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def host(tmp_path_factory):
+def _entry_points_read_once():
+    """Every command would read those of every package again, unless the path has changed."""
+    read = metadata.entry_points
+    recall = cache(lambda path, **wanted: read(**wanted))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metadata, "entry_points", lambda **wanted: recall((*sys.path,), **wanted))
+        yield
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection of garbage would go through all that the tests import.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def host(tmp_path_factory, pytestconfig):
     home = tmp_path_factory.mktemp("home")
     os.environ.update(XDG_CACHE_HOME=str(home / "cache"), XDG_CONFIG_HOME=str(home / "config"))
-    yield Host(home / "cache/reaiterator", lambda *progress: None)
+    with kept(pytestconfig, home / "cache/reaiterator/kernels", "*.so"):
+        yield Host(home / "cache/reaiterator", lambda *progress: None)
     shutil.rmtree(home)
 
 
-@pytest.fixture(autouse=True)
-def _forked_workers(request, monkeypatch):
-    if not request.node.get_closest_marker("model") and not WINDOWS:
-        from support import forking
+@pytest.fixture(scope="session")
+def _converted_models(host, pytestconfig):
+    with kept(pytestconfig, host.cache / "models", "SmolLM2-135M*.gguf"):
+        yield
 
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with forking.fork_server() as address:
+        yield address
+
+
+@pytest.fixture(autouse=True)
+def _quick_starts(request, monkeypatch):
+    if request.node.get_closest_marker("model"):
+        request.getfixturevalue("_converted_models")
+    elif not WINDOWS:
+        monkeypatch.setenv(forking.ADDRESS, request.getfixturevalue("fork_server"))
         monkeypatch.setattr("reaiterator.engine.process.launch", forking.launch)
 
 
@@ -113,7 +146,7 @@ def small_folder(host):
 
 
 @pytest.fixture(scope="session")
-def small_gguf(host):
+def small_gguf(host, _converted_models):
     from reaiterator.models.files import ModelFiles
     from reaiterator_backends.llama.native import Log
     from reaiterator_backends.llama.weights import gguf_for

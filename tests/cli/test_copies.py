@@ -1,5 +1,7 @@
 """Which copies of a writer's text we leave on disk."""
 
+import shutil
+
 import pytest
 
 from support.desk import SMALL, until
@@ -29,7 +31,7 @@ def test_act_is_written_where_the_originals_users_look(desk, arguments, config, 
 
 def test_a_pipe_and_history_off_keep_no_prompt_cache(desk, small_gguf, host):
     desk.text = "The keeper climbed the stairs, and the sea rose. " * 12
-    desk.run("cache", "--clear", "--no-models")
+    shutil.rmtree(host.cache / "prompts", ignore_errors=True)
     arguments = ("-m", SMALL, "-t", 2, "-g", 1, "--cache-size", 4096)
     with desk.file.open() as stdin:
         desk.run("generate", "-", *arguments, stdin=stdin)

@@ -28,16 +28,18 @@ FORMS = {
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
-@pytest.mark.parametrize("data", FORMS.values(), ids=FORMS)
-def test_every_form_reads_the_same_and_keeps_its_bytes(desk, data):
-    desk.file.write_bytes(data)
+@pytest.mark.parametrize(
+    ("form", "how"), [*((form, {}) for form in FORMS), ("crlf", {"env": ASCII_LOCALE})]
+)
+def test_every_form_reads_the_same_and_keeps_its_bytes(desk, form, how):
+    desk.file.write_bytes(data := FORMS[form])
     desk.script(texts=[" 灯台🦉", " b", " c", " d"])
-    round_ = desk.json("generate", *desk.scripted, env=ASCII_LOCALE)
+    round_ = desk.json("generate", *desk.scripted, **how)
     assert round_["prompt"] == "Café, said Mara.\nShe opened the"
-    desk.do("pick", 1, env=ASCII_LOCALE)
+    desk.do("pick", 1, **how)
     codec = decode(data, "").codec
     assert desk.file.read_bytes().replace(" 灯台🦉".encode(codec), b"") == data
-    assert desk.do("show", env=ASCII_LOCALE).stdout.endswith("the 灯台🦉")
+    assert desk.do("show", **how).stdout.endswith("the 灯台🦉")
 
 
 @given(st.text("a\r\n", max_size=30), st.text("b\n", max_size=5), st.data())

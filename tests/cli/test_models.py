@@ -115,7 +115,7 @@ def hub(desk, tmp_path):
             "OLLAMA_MODELS": str(tmp_path / "ollama"),
         }
         hub.fetch = lambda name: (
-            desk.run("-c", FETCH, name, program=[sys.executable], env=hub.env).stdout
+            desk.run(name, program=(sys.executable, "-c", FETCH), env=hub.env).stdout
         )
         threading.Thread(target=hub.serve_forever, args=(0.02,)).start()
         yield hub
@@ -173,10 +173,11 @@ def test_ctrl_c_in_a_download_strands_nothing_and_spares_a_download_that_goes_on
     def partial():
         return list(tmp_path.glob("hf/hub/*/blobs/*.incomplete"))
 
-    with desk.start("generate", "story.txt", "-m", "o/r", env=hub.env) as process:
+    flags = ("-m", "o/r", "--engine-option", "kernels=off")
+    with desk.start("generate", "story.txt", *flags, env=hub.env) as process:
         (path,) = until(partial)
         sweep = "from reaiterator.models import hub; hub.remove_abandoned_downloads('o/r')"
-        desk.run("-c", sweep, program=[sys.executable], env=hub.env)
+        desk.run(program=(sys.executable, "-c", sweep), env=hub.env)
         assert partial()
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=60)

@@ -23,12 +23,8 @@ from support.families import Tiny, started_tiny
 from support.models import reference, reference_logprobs
 from support.ui import Listener
 
-ELSEWHERE = ("autogptq", "exllama", "exllama2", "vllm")
-IN_PROCESS = names(
-    default=("llama_cpp", "transformers"),
-    engines=ELSEWHERE,
-    gpu=("llama_cpp", "transformers", *ELSEWHERE),
-)
+OPTIONAL = ("transformers", "autogptq", "exllama", "exllama2", "vllm")
+IN_PROCESS = names(default=("llama_cpp",), engines=OPTIONAL, gpu=("llama_cpp", *OPTIONAL))
 SERVERS = names(engines=("llama-server", "vllm served", "ollama"))
 FAMILIES = names(
     default=("qwen35.gguf", "gemma3.gguf", "qwen3moe.gguf"),

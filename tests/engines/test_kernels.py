@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -67,10 +68,12 @@ def test_without_a_compiler_a_round_runs_and_says_once_why_it_is_slower(desk, sm
     assert "no-such-compiler" in (desk.folder / "cache/reaiterator/kernels/failure.log").read_text()
 
 
-def test_a_library_cut_in_half_is_made_again(desk, small_gguf):
+def test_a_library_cut_in_half_is_made_again(desk, small_gguf, host):
     cache, folder = {"XDG_CACHE_HOME": str(desk.folder)}, desk.folder / "reaiterator/kernels"
-    assert examine(desk, cache)["facts"]["called"]
-    (library,) = folder.iterdir()
+    assert examine(desk, {})["facts"]["called"]
+    (whole,) = host.cache.glob(f"kernels/{usable_builds()[0]}-*.so")
+    folder.mkdir(parents=True)
+    library = Path(shutil.copy(whole, folder))
     size = library.stat().st_size
     os.truncate(library, size // 2)
     assert desk.do("count", "-m", small_gguf, env=cache).stdout == "4\n"

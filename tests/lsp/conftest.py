@@ -17,4 +17,4 @@ def launch(desk):
 
     yield start
     for editor in opened:
-        assert editor.process.poll() is not None or editor.quit() == 0
+        assert editor.process.returncode is not None or editor.quit() == 0

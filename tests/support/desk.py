@@ -17,6 +17,7 @@ import pytest
 from reaiterator.system.files import rename
 from reaiterator.system.signals import SIGNALS
 from reaiterator.terminal.cli import main
+from support import forking
 
 WINDOWS = sys.platform == "win32"
 COMMAND = str(Path(sys.executable).with_name("reaiterator.exe" if WINDOWS else "reaiterator"))
@@ -103,6 +104,11 @@ class Desk:
         return [event for event in map(json.loads, lines) if event["event"] == kind]
 
     def start(self, *arguments, env=None, program=(COMMAND,), stdin=subprocess.DEVNULL):
+        is_ours = program == (COMMAND,) or program[:2] == (sys.executable, "-c")
+        if is_ours and forking.may_fork(env or {}):
+            script, *words = program[2:] or [forking.MAIN]
+            env = os.environ | (env or {})
+            return forking.PipedFork(script, [*words, *arguments], self.folder, env, stdin)
         return Process(
             [*program, *map(str, arguments)],
             cwd=self.folder,
@@ -125,7 +131,7 @@ class Desk:
             out, err = (_RELATIVE_PATH.sub(_with_slashes, each) for each in (out, err))
             err = err.replace("\r\n", "\n")
         assert status == code, err
-        assert "Traceback" not in err
+        assert "Traceback" not in err, err
         assert "--debug shows where" not in err
         return subprocess.CompletedProcess(arguments, code, out, err)
 

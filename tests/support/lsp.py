@@ -1,15 +1,24 @@
 """An editor that speaks the protocol, and does as little else as a real one may."""
 
 import json
+import os
 import re
 import subprocess
 from concurrent.futures import Future
 from itertools import count
 from threading import RLock, Thread
 
+from support import forking
 from support.desk import COMMAND, until
 
 UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+def _start(arguments, folder, options):
+    pipe = subprocess.PIPE
+    if forking.may_fork({}) and not options:
+        return forking.PipedFork(forking.MAIN, arguments, folder, os.environ, pipe)
+    return subprocess.Popen([COMMAND, *arguments], cwd=folder, stdin=pipe, stdout=pipe, **options)
 
 
 class Editor:
@@ -20,10 +29,7 @@ class Editor:
         self.before_edit = self.after_edit = None
         """Typing that happens once, and that the server hears of only after the edit."""
         self._answers, self._numbers, self._lock = {}, count(1), RLock()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(
-            [COMMAND, "lsp", *map(str, flags)], cwd=folder, **pipes, **options
-        )
+        self.process = _start(["lsp", *map(str, flags)], folder, options)
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
         capabilities = {
@@ -36,11 +42,10 @@ class Editor:
     def quit(self):
         self.ask("shutdown")
         self.tell("exit")
-        code = self.process.wait(90)
-        self._listener.join()
-        self.process.stdin.close()
-        self.process.stdout.close()
-        return code
+        with self.process:
+            self.process.wait(90)
+            self._listener.join()
+        return self.process.returncode
 
     def tell(self, method, **params):
         self._send({"method": method, **({"params": params} if method != "exit" else {})})

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -56,11 +57,7 @@ class Connection:
         self._key = os.environ.get(settings.api_key_env, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"${self._key_name} holds characters that a key cannot have.")
-        # The environment's proxies are not trusted, but its SSL_CERT_FILE and SSL_CERT_DIR are.
-        try:
-            self._trusted = httpx2.create_ssl_context(trust_env=self.url.startswith("https"))
-        except OSError as error:
-            raise InputError(f"Cannot use $SSL_CERT_FILE: {error.strerror}.") from error
+        self._trusted = _load_certificates(self.url)
         self._timeout = httpx2.Timeout(settings.timeout, connect=min(10, settings.timeout))
 
     def ask(self, path: str, body: object = None) -> Any:
@@ -166,6 +163,16 @@ class Connection:
 
     def _redacted(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
+
+
+def _load_certificates(url: str) -> ssl.SSLContext:
+    """The environment's proxies are not trusted, but its SSL_CERT_FILE and SSL_CERT_DIR are."""
+    if not url.lower().startswith("https"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise InputError(f"Cannot use $SSL_CERT_FILE: {error.strerror}.") from error
 
 
 def _may_hold_a_secret(url: str) -> bool:
