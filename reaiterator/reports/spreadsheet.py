@@ -11,21 +11,17 @@ from pathlib import Path
 from reaiterator.errors import InputError
 from reaiterator.evaluation.findings import Findings
 from reaiterator.evaluation.results import Total, Trial
+from reaiterator.manuscript.tables.formulas import CHECKSUM, guarded
 from reaiterator.manuscript.tables.table import Table
 from reaiterator.manuscript.variables import key_of
 from reaiterator.system import files
-
-_SIGNATURE = ",checksum {}"
-"""The name of a last, empty column."""
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
-_SIGNED_NUMBER = re.compile(r"\s*[-+]\d+(\.\d+)?\s*")
 
 
 def check_destination(path: Path) -> None:
     """Only unedited results are written over, and so never the table of cases."""
     files.check_writable(path)
     data = path.read_bytes() if path.is_file() else b""
-    if data and data != _signed(re.sub(rb",checksum \w{8}(?=\r\n)", b"", data, count=1)):
+    if data and data != _signed(re.sub(f",{CHECKSUM}(?=\r\n)".encode(), b"", data, count=1)):
         raise InputError(
             f"{path} does not hold results as reaiterator wrote them, so it is left alone. "
             "Choose another name, or delete it."
@@ -37,7 +33,7 @@ def check_destination(path: Path) -> None:
 def write_results(path: Path, findings: Findings, table: Table | None) -> None:
     """A row for each sample of each case. With no `table`, it has the columns that the run used."""
     text = io.StringIO()
-    csv.writer(text).writerows([_as_text(cell) for cell in row] for row in _rows(findings, table))
+    csv.writer(text).writerows([guarded(cell) for cell in row] for row in _rows(findings, table))
     check_destination(path)
     # Excel takes a file without the mark to be in a legacy encoding.
     files.replace(path, _signed(text.getvalue().encode("utf-8-sig", "replace")), private=True)
@@ -91,11 +87,6 @@ def _list_probabilities(trial: Trial | None, total: Total) -> list[str]:
     return [f"{known[each]:.6f}" if each in known else "" for each in _list_choices(total)]
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run what starts like a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
-
-
 def _signed(data: bytes) -> bytes:
-    signature = _SIGNATURE.format(hashlib.sha256(data).hexdigest()[:8]).encode()
+    signature = f",checksum {hashlib.sha256(data).hexdigest()[:8]}".encode()
     return data.replace(b"\r\n", signature + b"\r\n", 1) if b"\r\n" in data else signature

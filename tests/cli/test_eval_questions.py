@@ -203,6 +203,14 @@ def test_results_stand_beside_the_tables_columns_as_text(desk):
         assert "left alone" in desk.refuses("eval", "story.txt", "--csv", name)
 
 
+def test_results_that_are_used_as_cases_give_the_same_prompts(desk):
+    (desk.folder / "t.csv").write_text("review,label\n=1+1,a\n'=2,b\n'tis,c\n- dull,d\n'-5,e\n")
+    first = desk.json("eval", *desk.scripted, "--csv", "out.csv")["results"]
+    again = desk.json("eval", *desk.scripted, "--cases", "out.csv", "--csv", "more.csv")["results"]
+    assert [each["prompt"] for each in again] == [each["prompt"] for each in first]
+    assert (desk.folder / "more.csv").read_text("utf-8-sig").count("checksum") == 1
+
+
 def test_a_program_brings_its_own_cases_and_scorer(desk):
     desk.text = "{{tone}} {{Review Text}}\n"
     how = {"backend": "scripted", "model": desk.model, "variables": {"tone": "Be"}}

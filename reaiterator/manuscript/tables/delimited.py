@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from reaiterator.errors import InputError
+from reaiterator.manuscript.tables.formulas import without_guards
 from reaiterator.manuscript.tables.grid import LINES_SEARCHED, Header, Line, find_header, read_grid
 from reaiterator.manuscript.tables.table import Table, take_rows
 
@@ -23,7 +24,7 @@ def read_delimited(text: str, wanted: Collection[str], *, prefers_tabs: bool = F
         return Table({}, take_rows({}, ()))
     separator = max(headers, key=lambda mark: (headers[mark].merit, -headers[mark].line))
     advice = f"A text with {separator!r} in it goes between double quotes."
-    return read_grid(_split(text, separator), headers[separator], wanted, advice)
+    return without_guards(read_grid(_split(text, separator), headers[separator], wanted, advice))
 
 
 def _try(text: str, separator: str, wanted: Collection[str]) -> Header | None:
