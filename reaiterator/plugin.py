@@ -2,6 +2,7 @@
 
 from reaiterator.contract.abilities import Batcher, Keeper, Ranker, Weigher
 from reaiterator.contract.backend import (
+    DECLINED,
     Backend,
     Chunk,
     Finish,
@@ -43,6 +44,7 @@ from reaiterator.system.pin import pinned_engine
 
 __all__ = [
     "CONVERTED_ARCHITECTURES",
+    "DECLINED",
     "DEFAULT_BUDGET",
     "STEPPING",
     "Backend",

@@ -12,6 +12,8 @@ from reaiterator.settings.jitter import Jitter
 from reaiterator.settings.schema import Settings
 
 Finish = Literal["length", "stop", "eos", "cancelled", "error"]
+DECLINED = "The server declined: "
+"""Starts the note of an error that is about the text, so that asking again would not help."""
 Message = tuple[str, str]
 """A turn's role, and its text."""
 

@@ -50,7 +50,8 @@ def find_examples(parts: Sequence[Part], setup: Setup, cases: Sequence[Case]) ->
             continue
         shown = _spaced(fill_text(core, setup.values_for(case)))
         rest = _without_longer_inputs(whole, lead, shown, ending)
-        if sum(map(len, cells)) >= _UNMISTAKABLE or any(
+        is_long = sum(map(len, cells)) >= _UNMISTAKABLE
+        if (is_long and all(cell in rest for cell in cells)) or any(
             _is_answered(rest, shown, answer, reach) for answer in list_answers(setup, case)
         ):
             yield case

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+from reaiterator.contract.backend import DECLINED
 from reaiterator.contract.candidates import Candidate
 from reaiterator.engine.engine import Engine
 from reaiterator.engine.sampling import Prepared
@@ -110,6 +111,11 @@ def _judge_again(suite: Suite, runs: Runs, last: Run, matched: Mapping[int, Case
         runs.describe_source(run, place, replace(facts, source=side.name or facts.model))
         runs.add(run, place, trials)
     return Ran(run if errors else runs.finish(run), errors)
+
+
+def _is_answer(candidate: Candidate) -> bool:
+    """A refusal is one too, since it says nothing against the source."""
+    return candidate.finish not in (None, "error") or candidate.note.startswith(DECLINED)
 
 
 @dataclass
@@ -219,7 +225,7 @@ class _Runner:
                         continue
                     at = chunk.index // each
                     own = sampling.candidates[at * each : (at + 1) * each]
-                    if at in left and all(one.finish not in (None, "error") for one in own):
+                    if at in left and all(map(_is_answer, own)):
                         finished += self._judge(left.pop(at), own)
         finally:
             self._record(finished)
@@ -235,7 +241,10 @@ class _Runner:
             trial = Trial(case.number, case.key, case.label, sample, prompt, each.text)
             trial = replace(trial, finish=str(each.finish), tokens=each.tokens, seed=each.seed)
             trial = replace(trial, probabilities=each.choices or None)
-            trials.append(trial := self.suite.judge(self.side, trial, case))
+            if each.finish == "error":
+                trials.append(trial := replace(trial, problem=each.note))
+            else:
+                trials.append(trial := self.suite.judge(self.side, trial, case))
             self._answered += not trial.is_error
             if trial.is_error:
                 self._first_error = self._first_error or InputError(trial.problem)

@@ -78,6 +78,8 @@ def list_caveats(total: Total, errors: Sequence[tuple[str, int, int]]) -> Iterat
     for message, count, first in errors[:_ERRORS_SHOWN]:
         if message != total.facts.error:
             yield f"Case {first}{f' and {count - 1:,} more' if count > 1 else ''}: {message}"
+    if rest := errors[_ERRORS_SHOWN:]:
+        yield f"Other errors: {sum(count for _, count, _ in rest):,}. --json and --csv give each."
 
 
 def describe_sampling(facts: Facts) -> str:

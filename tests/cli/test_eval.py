@@ -194,3 +194,10 @@ def test_notes_typed_into_a_report_are_kept(desk, name):
             assert "left alone" in desk.refuses(command, *arguments)
         assert report.read_text() == edited
     assert len(desk.events("stream")) == streams
+
+
+def test_errors_that_are_not_listed_are_counted(desk):
+    rows = "".join(f"{'long ' * count},good\n" for count in (1, 40, 41, 42, 43, 44))
+    (desk.folder / "t.csv").write_text(f"review,label\n{rows}")
+    desk.text = PROMPT
+    assert "Other errors: 2." in desk.do("eval", *desk.scripted, "-x", 20).stdout

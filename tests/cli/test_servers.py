@@ -297,6 +297,15 @@ def test_a_server_that_refuses_every_case_is_not_sent_them_all(desk, server):
     assert len(server.bodies()) < 20
 
 
+def test_cases_that_a_filter_ends_are_sent_once_and_stop_nothing(desk, server):
+    server.answers["/v1/completions"] = [*[(200, event("", "content_filter"))] * 7, GOOD]
+    (desk.folder / "t.csv").write_text("word\n" + "\n".join("abcdefghij"))
+    desk.text = ";;;@cases t.csv\nSay {{word}}\n"
+    results = desk.json("eval", *server.flags, "--batch", 1)["results"]
+    assert ["content filter" in each["problem"] for each in results] == [True] * 7 + [False] * 3
+    assert len(server.bodies()) == 10
+
+
 def only_chat(server, *answers):
     del server.answers["/v1/completions"]
     server.answers["/v1/chat/completions"] = list(answers)

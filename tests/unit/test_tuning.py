@@ -98,6 +98,11 @@ def test_a_setting_reads_back_as_it_was_meant():
         ("12 + 3 = 5\n{{a}} + {{b}} =", ("2", "3", "5"), False),
         ("文本：很好\n情感：正面\n\n文本：{{a}}\n情感：", ("很好", "", "正面"), True),
         (f"{'long ' * 5}\n{'long ' * 5}: old label\n\n{{{{a}}}}:", ("long " * 10, "", "new"), True),
+        (
+            f"Text: {'long ' * 12}\nKind: x\n\nText: {{{{a}}}}\nKind:",
+            ("long " * 10, "", "x"),
+            False,
+        ),
         ("Say yes.\n{{a}}", ("", "", "yes"), False),
     ],
 )

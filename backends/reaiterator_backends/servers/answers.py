@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx2
 
-from reaiterator.plugin import Chunk, Finish, OverBudgetError, Reading, Settings, Usage
+from reaiterator.plugin import DECLINED, Chunk, Finish, OverBudgetError, Reading, Settings, Usage
 from reaiterator_backends.servers.connection import Connection
 from reaiterator_backends.servers.fanout import Events
 
@@ -15,7 +15,7 @@ _MOST_BYTES_IN_A_TOKEN = 6
 _FAILURES = {
     "abort": "The server gave the request up.",
     "error": "The server failed.",
-    "content_filter": "The service's content filter ended it.",
+    "content_filter": f"{DECLINED}its content filter ended the answer.",
 }
 
 
@@ -93,7 +93,7 @@ class Answer:
                 self._finishes[index] = self._finish(reason, choice)
                 self._notes.setdefault(index, _FAILURES.get(reason, ""))
             if refusal := said.get("refusal"):
-                self._notes[index] = self._notes.get(index, "The model declined: ") + refusal
+                self._notes[index] = self._notes.get(index, DECLINED) + refusal
             if any(stop in self._texts[index] for stop in self._settings.stop):
                 self._finishes[index] = "stop"
         usage = data.get("usage") or {}
