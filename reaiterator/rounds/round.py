@@ -15,6 +15,7 @@ from reaiterator.errors import Error
 from reaiterator.kinds.base import RoundKind
 from reaiterator.prompting.budget import Fitted, fit_request
 from reaiterator.rounds.outcome import Outcome, Result
+from reaiterator.rounds.remarks import list_remarks
 from reaiterator.rounds.roles import engine_for, offer_instruct_model
 from reaiterator.rounds.session import Session
 from reaiterator.settings.schema import STARTER_IS_SMALL, STARTER_MODEL
@@ -40,6 +41,9 @@ def run_round(session: Session, seen: Snapshot, delivery: Delivery) -> Outcome:
     outcome = uninterrupted(session, run)
     if outcome.has_text and not session.sources.blind and _is_first_on_starter(session, outcome):
         session.ui.mention(STARTER_IS_SMALL)
+    for round_ in outcome.rounds if outcome.has_text else ():
+        for remark in list_remarks(round_):
+            session.ui.mention(remark)
     return _with_failures_as_notices(session, outcome)
 
 

@@ -167,7 +167,7 @@ def _exit_code(command: Callable[[], Any], debug: bool) -> int:
     try:
         command()
     except click.ClickException as error:
-        screen.say(f"reaiterator: {without_secrets(error.format_message())} See --help.", "red")
+        screen.say(f"reaiterator: {without_secrets(_describe_misuse(error))} See --help.", "red")
         return 2
     except (click.Abort, KeyboardInterrupt):
         return INTERRUPTED
@@ -182,3 +182,19 @@ def _exit_code(command: Callable[[], Any], debug: bool) -> int:
             screen.say(f"reaiterator: {type(error).__name__}: {error}. --debug shows where.", "red")
         return error.exit_code if isinstance(error, Error) else 1
     return 0
+
+
+def _describe_misuse(error: click.ClickException) -> str:
+    """An option that other commands take is no misspelling."""
+    if not isinstance(error, click.NoSuchOption) or not error.ctx:
+        return error.format_message()
+    names = {writing.loop: "the loop"} | {each: name for name, each in root.commands.items()}
+    takers = [
+        name
+        for command, name in names.items()
+        if any(error.option_name in each.opts for each in command.params)
+    ]
+    if not takers or error.ctx.command not in names:
+        return error.format_message()
+    listed = " and ".join(filter(None, [", ".join(takers[:-1]), takers[-1]]))
+    return f"{error.option_name} is for {listed}, and not for {names[error.ctx.command]}."

@@ -312,3 +312,22 @@ def test_blind_candidates_are_shuffled(desk):
     desk.do("pick", 1)
     (cool,) = (entry for entry in desk.json("log") if entry.get("source") == "temperature=0.5")
     assert [each["number"] for each in cool["candidates"]] != list(range(1, 17))
+
+
+def test_a_candidate_that_would_lengthen_a_whole_word_is_named(desk):
+    desk.script(texts=[" door", "atre door", ", or a", "灯台"])
+    named = [line for line in desk.generate().stderr.split("\n") if "would turn" in line]
+    assert named == ['Candidate 2 would turn your "the" into "theatre".']
+    desk.script(texts=["atre", "ory", "me", "sis"])
+    assert "would turn" not in desk.generate().stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["generate", "--blind"], "--blind is for the loop, watch and lsp, and not for generate."),
+        (["story.txt", "--no-write"], "--no-write is for generate, and not for the loop."),
+    ],
+)
+def test_another_commands_option_names_that_command(desk, arguments, words):
+    assert words in desk.refuses(*arguments)

@@ -175,3 +175,9 @@ def test_a_word_typed_in_a_spans_label_is_printed(desk):
     desk.generate("--no-history")
     desk.text = desk.text.replace('2 [for "He was wet."', '2 [for "He was wet through."')
     assert "through" in desk.do("pick", 1, "--no-history").stderr
+
+
+def test_a_round_with_fewer_candidates_says_why(desk):
+    assert "left out" not in desk.generate().stderr
+    desk.script(texts=["It was Ann.", "He was wet."])
+    assert "Some candidates are left out" in desk.generate().stderr

@@ -128,8 +128,7 @@ def _check_engine(gpus: Sequence[Gpu]) -> Finding:
         problems.append(f"It cannot use {gpus[0].name}. Run: {_BUILD} --gpu auto")
     if found.gpus or (stamp.built and not stamp.prebuilt):
         unused = []  # Compiling would gain nothing.
-    made = "prebuilt" if stamp.prebuilt else "built"
-    summary = f"llama.cpp, {made} for {', '.join(built) or 'the CPU only'}"
+    summary = f"llama.cpp, {'prebuilt ' * stamp.prebuilt}for {', '.join(built) or 'the CPU only'}"
     if found.gpus:
         summary += f", on {', '.join(found.gpus)}"
     facts = {"built_for": ["cpu", *built], "loads": not found.failure, "gpus": found.gpus}
