@@ -72,9 +72,9 @@ def check() -> None:
 
 
 def test() -> None:
-    check()
-    # Tests in editors mostly wait, so they gain from more workers than cores.
-    pytest("editor and not model and not heavy", "-n", "5", "--ignore", "tests/engines")
+    lint()
+    # Tests in editors often wait, so they gain from more workers than cores.
+    pytest("not model and not heavy", "-n", "4", "--ignore", "tests/engines")
     own_targets = "engines or gpu or heavy or modern"
     pytest(f"model and not ({own_targets})", "-n", "2", "--ignore", "tests/cli/test_train.py")
 

@@ -17,6 +17,7 @@ from reaiterator.system.processes import with_short_spins
 from reaiterator.system.signals import SIGNALS
 from support import forking
 from support.desk import SMALL, USERS_CACHE, WINDOWS, Desk
+from support.effort import take_a_share_of_the_cores
 from support.keeping import kept
 from support.terminal import Terminal
 
@@ -34,6 +35,7 @@ if WINDOWS:
     os.environ["HF_HUB_DISABLE_SYMLINKS"] = "1"  # Wine says that it has made one, and has not.
     os.environ["HF_HUB_ETAG_TIMEOUT"] = "60"  # A machine's own may be more than Windows can count.
 os.environ.update(with_short_spins(os.environ))  # Some tests run an engine in this process.
+take_a_share_of_the_cores()
 # A run in the background ignores these, and so would the programs that tests send them to.
 # Unlike ignoring, a handler is not inherited.
 for number in SIGNALS:

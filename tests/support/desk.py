@@ -30,10 +30,11 @@ USERS_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 
 def until(condition, what=lambda: "", seconds=90):
     """The limit only keeps a failure from hanging. No test here is about speed."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting:\n{what()}"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(0.1, 1.3 * pause)  # A look at tmux takes a process.
     return result
 
 

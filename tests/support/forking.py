@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from reaiterator.engine.process import launch as launch_afresh
+from support.effort import IS_THOROUGH
 
 ADDRESS = "FORK_SERVER"
 """The environment variable that is set while a test may fork."""
@@ -53,7 +54,7 @@ def launch(python, theirs, folder, output):
 def may_fork(env):
     """Not where `env` would change how Python itself starts."""
     is_plain = not any(name.startswith(("PYTHON", "LC_")) for name in env)
-    return is_plain and ADDRESS in os.environ and not os.environ.get("THOROUGH")
+    return is_plain and ADDRESS in os.environ and not IS_THOROUGH
 
 
 class Fork:
