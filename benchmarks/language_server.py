@@ -6,6 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median, quantiles
 
+from lsprotocol.types import MessageType
+
 from harness import environment, home, parser, prose, timed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -33,11 +35,15 @@ def main() -> None:
         }
         editor.start("Continue here", "THE END|")
         while not editor.edits:
+            for message in editor.heard("window/showMessage"):
+                if message["type"] == MessageType.Error:
+                    sys.exit(message["message"])
             for method, params in questions.items():
                 editor.type("# Typed|", "a")  # So that no answer comes from a cache.
                 waits[method].append(timed(lambda m=method, p=params: editor.about(m, **p)))
                 time.sleep(0.05)
-            time.sleep(0.4)
+            stops_to_think = len(waits["hover"]) % 20 == 0
+            time.sleep(4 if stops_to_think else 0.4)
         editor.quit()
     print(f"{'ms':<20} {'median':>7} {'95%':>7} {'worst':>7} {'answers':>8}")
     for method, seconds in waits.items():

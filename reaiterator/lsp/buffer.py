@@ -22,6 +22,8 @@ from reaiterator.text.changes import Edit
 _BOM = "\ufeff"
 _PAUSE_SECONDS = 0.3
 """Of typing, after which an edit is tried again."""
+_LONGEST_PAUSE_SECONDS = 3
+_SECONDS_TO_FIND_A_PAUSE = 30
 _SECONDS_TO_ECHO = 3
 _SECONDS_TO_AGREE = 120
 """An editor may ask the writer first."""
@@ -52,6 +54,7 @@ class EditorBuffer(Buffer):
         self._is_doubtful = _has_stray_return(item.text)
         self._changed = Condition()
         self._awaited: Callable[[str], bool] | None = None
+        self._pause = _PAUSE_SECONDS
 
     @property
     def path(self) -> Path:
@@ -78,6 +81,18 @@ class EditorBuffer(Buffer):
         return self.decode(mark + text.removeprefix(_BOM).encode(errors="surrogatepass"))
 
     def write(self, seen: Document | None, new: Document) -> None:
+        """A long text can take longer to plan for than the writer takes between words.
+
+        So each time that typing gets in first, the next try waits for a longer pause.
+        """
+        try:
+            self._ask_for_edit(seen, new)
+        except ChangedError:
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+            raise
+        self._pause = _PAUSE_SECONDS
+
+    def _ask_for_edit(self, seen: Document | None, new: Document) -> None:
         self._check_editable()
         changed = ChangedError(f"The editor did not take the change to {self.name}.")
         with self._changed:
@@ -113,11 +128,10 @@ class EditorBuffer(Buffer):
         self._file.release()
 
     def wait_until_quiet(self, meanwhile: Callable[[], None]) -> None:
-        for _ in range(100):
-            before = self.revision
-            time.sleep(_PAUSE_SECONDS)
-            if before == self.revision:
-                return
+        deadline = time.monotonic() + _SECONDS_TO_FIND_A_PAUSE
+        with self._changed:
+            while self._changed.wait(self._pause) and time.monotonic() < deadline:
+                pass
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         with self._changed:

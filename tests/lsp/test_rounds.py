@@ -2,10 +2,14 @@
 
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from reaiterator.buffers.base import ChangedError
+from reaiterator.lsp.buffer import EditorBuffer
 from reaiterator.system.lock import Lock
 from support.desk import until
 
@@ -71,6 +75,18 @@ def test_typing_during_a_round_loses_nothing(desk, launch):
     assert editor.edits == 1
     editor.do("Keep candidate 2", "seed |2")
     assert editor.text == "Three Top 🌊 one.\n\nMara ran. seed 2.\n\nEnd two.\n"
+
+
+def test_each_edit_that_typing_spoils_waits_for_a_longer_pause(monkeypatch):
+    item = types.TextDocumentItem("untitled:1", "text", 0, "Mara ran\n")
+    buffer = EditorBuffer(item, Mock(encoding="utf-16"), "", list)
+    pauses = []
+    monkeypatch.setattr(buffer._changed, "wait", pauses.append)
+    for _ in range(5):
+        buffer.wait_until_quiet(Mock())
+        with pytest.raises(ChangedError):
+            buffer.write(buffer.document_of("Mara\n"), buffer.document_of("Mara ran far\n"))
+    assert pauses == [0.3, 0.6, 1.2, 2.4, 3]
 
 
 def test_an_edit_that_is_reported_along_with_typing_is_not_made_twice(launch):
