@@ -42,11 +42,13 @@ def time_ours(folder: Path, model: Path, build: str, tokens: int) -> Speeds:
     return Speeds(reading, one["tokens_per_second"], four["tokens_per_second"], megabytes)
 
 
-def time_peer(program: Path, model: Path, flash: str, tokens: int) -> Speeds:
-    command = [program, "-m", model, "-pps", "-rtr", "-fa", flash, "-t", THREADS, "-npl", "1,4"]
+def time_peer(folder: Path, program: Path, model: Path, flash: str, tokens: int) -> Speeds:
+    """It writes a log into the folder that it runs in."""
+    command = [program.resolve(), "-m", model, "-pps", "-rtr", "-fa", flash]
+    command += ["-t", THREADS, "-npl", "1,4"]
     command += ["-npp", PROMPT_TOKENS, "-ntg", tokens, "-c", PROMPT_TOKENS + 4 * tokens + 256]
     with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        list(map(str, command)), cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as process:
         assert process.stdout
         printed = process.stdout.read().decode(errors="replace")
@@ -99,7 +101,7 @@ def main() -> None:
         for _ in range(asked.repeats):
             ours.append(time_ours(folder, model, asked.kernels, asked.tokens))
             for flash, runs in theirs.items():
-                runs.append(time_peer(asked.peer, model, flash, asked.tokens))
+                runs.append(time_peer(folder, asked.peer, model, flash, asked.tokens))
     print(ours, theirs, sep="\n", file=sys.stderr)  # Each run, for its spread.
 
     *own, own_memory = medians(ours)
