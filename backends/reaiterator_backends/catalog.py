@@ -18,7 +18,7 @@ LLAMA_SERVER_SAMPLING = frozenset(
 
 
 def _extra(name: str) -> str:
-    return f"pip install '.[{name}]' in reaiterator's source folder"
+    return f"pip install 'reaiterator[{name}]'"
 
 
 def _quantised(model: ModelFiles | None, *methods: str) -> bool:

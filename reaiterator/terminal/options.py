@@ -51,13 +51,13 @@ _BRIEF = {
 class _Setting(click.Option):
     """Has the original's spellings too, but shows only the conventional ones."""
 
-    def __init__(self, name: str, shown: bool) -> None:
+    def __init__(self, name: str, shown: bool, brief: str | None) -> None:
         spec = SPECS[name]
         flag = f"--{name.replace('_', '-')}"
         self._spellings = [*filter(None, [_SHORT.get(name)]), flag]
         aliases = [_OF_THE_ORIGINAL[name]] if name in _OF_THE_ORIGINAL else []
         default = getattr(Settings, name)
-        text = _BRIEF.get(name) or spec.help + (f"  [{default}]" if default else "")
+        text = brief or _BRIEF.get(name) or spec.help + (f"  [{default}]" if default else "")
         how: dict[str, Any]
         if spec.kind is SWITCH:
             names = [f"{flag}/--no-{flag[2:]}"]
@@ -86,6 +86,13 @@ class _Setting(click.Option):
         elif self.name == "model" or kind.read is PATH.read:
             return [CompletionItem(incomplete, type="file")]
         return [CompletionItem(word) for word in words if word.startswith(incomplete)]
+
+
+class Number(click.Option):
+    """Its help leaves out the range. An error gives that, to whoever goes past it."""
+
+    def get_help_extra(self, ctx: click.Context) -> click.types.OptionHelpExtra:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -183,12 +190,17 @@ class FileCommand(click.Command):
         self,
         *arguments: Any,
         shown: Sequence[str] = (),
+        briefs: Mapping[str, str] | None = None,
         pipes: bool = False,
         takes_file: bool = True,
         **options: Any,
     ) -> None:
-        """With `pipes`, FILE may be `-`, and there are `--raw`, `--chat` and `--system`."""
+        """`briefs` has the help of any setting whose default differs in this command.
+
+        With `pipes`, FILE may be `-`, and there are `--raw`, `--chat` and `--system`.
+        """
         super().__init__(*arguments, **options)
+        self._briefs = tuple((briefs or {}).items())
         self._shown, self._pipes, self._takes_file = shown, pipes, takes_file
         if pipes:
             self.params += [
@@ -201,7 +213,7 @@ class FileCommand(click.Command):
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         has_own = any(each.name == "file" for each in self.params)
         file = [_FILE] if self._takes_file and not has_own else []
-        return [*file, *_shared(tuple(self._shown)), *super().get_params(ctx)]
+        return [*file, *_shared(tuple(self._shown), self._briefs), *super().get_params(ctx)]
 
     def invoke(self, ctx: click.Context) -> Any:
         values = dict(ctx.params)
@@ -246,11 +258,11 @@ _FILE = click.Argument(["file"], required=False, type=click.Path(readable=False)
 
 
 @functools.cache
-def _shared(shown: tuple[str, ...]) -> list[click.Parameter]:
+def _shared(shown: tuple[str, ...], briefs: tuple[tuple[str, str], ...]) -> list[click.Parameter]:
     hint = "Any setting; `reaiterator settings` lists them."
     return [
         *(
-            _Setting(name, name in shown)
+            _Setting(name, name in shown, dict(briefs).get(name))
             for name in dict.fromkeys((*shown, *SPECS))
             if name in SPECS
         ),
@@ -332,5 +344,10 @@ def source_options(function: Callable[..., None]) -> Callable[..., None]:
 
 blind = click.option("--blind", is_flag=True, help="Shuffle candidates and hide their sources.")
 case = click.option(
-    "--case", type=click.IntRange(1), default=1, metavar="N", help="Which of its cases.  [1]"
+    "--case",
+    cls=Number,
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Which of its cases.  [1]",
 )

@@ -197,6 +197,13 @@ def test_help_and_listing_import_no_engine(desk):
     assert not listed["absent"]["installed"]
 
 
+def test_help_gives_the_defaults_that_the_command_has(desk):
+    assert "Candidates in a round.  [4]" in desk.run("generate", "--help").stdout
+    page = desk.run("eval", "--help").stdout
+    assert "Samples for each case.  [1]" in page
+    assert "x>=" not in page
+
+
 def test_every_setting_is_listed(desk):
     listing = desk.run("settings").stdout
     assert all(f"\n  {name}" in listing for name in SPECS)

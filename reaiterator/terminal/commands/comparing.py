@@ -14,6 +14,7 @@ from reaiterator.terminal.options import (
     MODEL_FLAGS,
     FileCommand,
     Invocation,
+    Number,
     as_json,
     source_options,
 )
@@ -73,7 +74,12 @@ def score(invocation: Invocation, report: Path | None, as_json: bool, **how: Any
 @click.command(cls=FileCommand, shown=("n_gens", "n_tokens", "url", "seed"))
 @source_options
 @click.option(
-    "--repeats", type=click.IntRange(1, 100), default=3, metavar="N", help="Timings of each.  [3]"
+    "--repeats",
+    cls=Number,
+    type=click.IntRange(1, 100),
+    default=3,
+    metavar="N",
+    help="Timings of each.  [3]",
 )
 @report_option
 @as_json

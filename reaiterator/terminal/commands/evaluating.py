@@ -16,6 +16,7 @@ from reaiterator.terminal.options import (
     ROUND_FLAGS,
     FileCommand,
     Invocation,
+    Number,
     as_json,
     source_options,
 )
@@ -45,15 +46,27 @@ class _Wishes:
     as_json: bool
 
 
-@click.command("eval", cls=FileCommand, shown=(*ROUND_FLAGS, *CASE_FLAGS))
+_BRIEFS = {
+    "n_gens": "Samples for each case.  [1]",
+    "temperature": "0 takes the likeliest token.  [0, or 0.9 with -g or another sampler]",
+}
+
+
+@click.command("eval", cls=FileCommand, shown=(*ROUND_FLAGS, *CASE_FLAGS), briefs=_BRIEFS)
 @click.argument("file", required=False, type=click.Path(readable=False))
 @click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[OTHER]...")
 @source_options
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N cases.")
+@click.option(
+    "--limit", cls=Number, type=click.IntRange(1), metavar="N", help="Run only the first N cases."
+)
 @click.option("--failed", is_flag=True, help="Run only the cases that failed last time.")
 @click.option("--against", metavar="RUN", help="Compare with an earlier run: its number, or last.")
 @click.option(
-    "--min-pass", type=click.FloatRange(0, 1), metavar="RATE", help="Exit with 4 below this."
+    "--min-pass",
+    cls=Number,
+    type=click.FloatRange(0, 1),
+    metavar="RATE",
+    help="Exit with 4 below this.",
 )
 @click.option("--no-worse", is_flag=True, help="Exit with 4 if it is worse by more than chance.")
 @click.option("--run", "recorded", metavar="RUN", help="Show an earlier run, and sample nothing.")

@@ -11,7 +11,7 @@ import click
 from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.system import files
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
 
 if TYPE_CHECKING:
     from reaiterator.book.passages import Passage
@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(readable=False))
 @click.argument("words", nargs=-1)
 @click.option(
-    "-n", "--limit", type=click.IntRange(1), default=10, metavar="N", help="At most.  [10]"
+    "-n",
+    "--limit",
+    cls=Number,
+    type=click.IntRange(1),
+    default=10,
+    metavar="N",
+    help="At most.  [10]",
 )
 @click.option("--visible", is_flag=True, help="Leave out text that is hidden from the model.")
 @as_json

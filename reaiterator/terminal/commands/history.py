@@ -9,7 +9,7 @@ import click
 from reaiterator.errors import InputError
 from reaiterator.terminal.commands.books import for_each_chapter
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
 
 if TYPE_CHECKING:
     from reaiterator.editing.workspace import Workspace
@@ -79,6 +79,7 @@ def restore(invocation: Invocation, name: str) -> None:
 @click.option("--visible", is_flag=True, help="Leave out text in skips and after a quit.")
 @click.option(
     "--max-length",
+    cls=Number,
     type=click.IntRange(2),
     default=1024,
     metavar="N",
@@ -86,6 +87,7 @@ def restore(invocation: Invocation, name: str) -> None:
 )
 @click.option(
     "--max-tokens",
+    cls=Number,
     type=click.IntRange(1),
     metavar="N",
     help="Then cut completions, until a whole row fits in this many.",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import MODEL_FLAGS, FileCommand, Invocation, as_json, case
+from reaiterator.terminal.options import MODEL_FLAGS, FileCommand, Invocation, Number, as_json, case
 
 if TYPE_CHECKING:
     from reaiterator.book.snapshot import Snapshot
@@ -121,6 +121,7 @@ def count(invocation: Invocation, case: int) -> None:
 @click.argument("number", required=False, type=int, metavar="[N]")
 @click.option(
     "--last",
+    cls=Number,
     type=click.IntRange(1),
     default=400,
     metavar="N",

@@ -13,7 +13,7 @@ from reaiterator.errors import InputError
 from reaiterator.system import commands
 from reaiterator.terminal.commands.books import for_each_chapter
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
 from reaiterator.training.recipe import Recipe, Trained
 from reaiterator.ui import Ui
 
@@ -33,12 +33,31 @@ _POSITIVE = click.FloatRange(0, 1000, min_open=True)
     "--model-text", is_flag=True, help="Also learn from picks that you left as they were."
 )
 @click.option(
-    "--passes", type=_POSITIVE, default=Recipe.passes, metavar="N", help="Over the text.  [1]"
+    "--passes",
+    cls=Number,
+    type=_POSITIVE,
+    default=Recipe.passes,
+    metavar="N",
+    help="Over the text.  [1]",
 )
-@click.option("--steps", type=click.IntRange(1), metavar="N", help="In place of --passes.")
-@click.option("--rank", type=click.IntRange(1, 256), default=Recipe.rank, metavar="N", help="[8]")
 @click.option(
-    "--learning-rate", type=_POSITIVE, default=Recipe.learning_rate, metavar="X", help="[0.001]"
+    "--steps", cls=Number, type=click.IntRange(1), metavar="N", help="In place of --passes."
+)
+@click.option(
+    "--rank",
+    cls=Number,
+    type=click.IntRange(1, 256),
+    default=Recipe.rank,
+    metavar="N",
+    help="The adapter's size.  [8]",
+)
+@click.option(
+    "--learning-rate",
+    cls=Number,
+    type=_POSITIVE,
+    default=Recipe.learning_rate,
+    metavar="X",
+    help="At the first step.  [0.001]",
 )
 @as_json
 def train(
@@ -61,7 +80,7 @@ def train(
     from reaiterator.training.passages import Corpus
 
     if not all(map(find_spec, ("torch", "transformers", "peft", "accelerate"))):
-        raise InputError("train needs torch and peft. In our source folder: pip install '.[train]'")
+        raise InputError("train needs torch and peft. Run: pip install 'reaiterator[train]'")
     settings = invocation.configuration().as_given()
     folder = Folder(out)
     ui = invocation.ui if os.environ.get("RANK", "0") == "0" else Ui()

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 import click
 
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import CASE_FLAGS, MODEL_FLAGS, FileCommand, Invocation, as_json
+from reaiterator.terminal.options import (
+    CASE_FLAGS,
+    MODEL_FLAGS,
+    FileCommand,
+    Invocation,
+    Number,
+    as_json,
+)
 
 if TYPE_CHECKING:
     from reaiterator.document import Document
@@ -16,6 +23,7 @@ if TYPE_CHECKING:
 @click.command(cls=FileCommand, shown=(*MODEL_FLAGS, "max_len", "seed", *CASE_FLAGS))
 @click.option(
     "--examples",
+    cls=Number,
     type=click.IntRange(0, 200),
     default=32,
     metavar="N",
@@ -23,6 +31,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--minutes",
+    cls=Number,
     type=click.FloatRange(0, min_open=True),
     default=6,
     metavar="N",
