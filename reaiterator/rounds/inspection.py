@@ -18,6 +18,8 @@ class Inspection:
     tokens: Sequence[Scored]
     following: tuple[tuple[str, float], ...]
     """The likeliest tokens to come next."""
+    opening: str = ""
+    """The prompt's first token, if it is in view. Nothing comes before it, so it has no odds."""
 
     @property
     def perplexity(self) -> float:
@@ -39,8 +41,11 @@ def inspect_prompt(session: Session, characters: int) -> Inspection:
     """The prompt's last `characters`."""
     task = session.task(session.workspace.next_round())
     prompt = fit_request(task, ()).prepared.request.prompt
-    *tokens, following = task.engine.score(prompt, prompt.text[-characters:])
-    return Inspection(tokens, following.alternatives)
+    wanted = prompt.text[-characters:]
+    *tokens, following = task.engine.score(prompt, wanted)
+    scored = "".join(token.text for token in tokens)
+    opening = wanted.removesuffix(scored) if wanted.endswith(scored) else ""
+    return Inspection(tokens, following.alternatives, opening)
 
 
 def inspect_candidate(session: Session, number: int) -> Inspection:

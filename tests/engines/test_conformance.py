@@ -223,6 +223,9 @@ def test_inspecting_matches_transformers(engine):
     wanted = wanted_logprobs(engine, start, pieces)
     assert [token.logprob for token in found.tokens] == pytest.approx(wanted, abs=tolerance(engine))
     assert found.following[0][0] == engine.texts(STORY, f"{GREEDY} n_tokens=1 heal=off")[0]
+    engine.snapshot(STORY)
+    whole = inspect_prompt(engine.session, len(STORY))
+    assert whole.opening + "".join(token.text for token in whole.tokens) == STORY
 
 
 @pytest.mark.parametrize(

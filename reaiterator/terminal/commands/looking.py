@@ -146,7 +146,7 @@ def inspect(invocation: Invocation, number: int | None, last: int, as_json: bool
         return
     columns = screen.size()[0]
     lines = [
-        *shaded(found.tokens, None, sys.stdout)[0],
+        *shaded(found.tokens, None, sys.stdout, found.opening)[0],
         "",
         *screen.packed([f"perplexity {found.perplexity:.1f}", *LEGEND], columns),
         *screen.packed(["next:", *odds(found.following)] if found.following else [], columns),

@@ -10,10 +10,13 @@ LEGEND = ("likely", "[under 10%]", "[[under 1%]]")
 _BANDS = ((0.5, "green", 0), (0.1, "", 0), (0.01, "yellow", 1), (0.0, "red", 2))
 
 
-def shaded(tokens: Sequence[Scored], cursor: int | None, stream: object) -> tuple[list[str], int]:
+def shaded(
+    tokens: Sequence[Scored], cursor: int | None, stream: object, opening: str = ""
+) -> tuple[list[str], int]:
     """The wrapped lines, and which of them holds the token at `cursor`."""
     columns = screen.size()[0]
-    lines, used, cursor_line = [""], 0, 0
+    opening = screen.one_line(opening)
+    lines, used, cursor_line = [opening], screen.width(opening), 0
     for place, token in enumerate(tokens):
         style, brackets = next(band[1:] for band in _BANDS if math.exp(token.logprob) >= band[0])
         text = screen.one_line(token.text)
