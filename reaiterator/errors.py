@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from reaiterator.diagnostics import Diagnostic, Fix, Severity
 
+_FEW, _ALIKE = 8, 0.4
+
 
 class Error(Exception):
     """The base of every failure that reaiterator reports."""
@@ -74,8 +76,13 @@ def closest(word: str, valid: Iterable[str]) -> str:
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """A sentence that names the valid spelling closest to `word`."""
+    """A sentence that names the valid spelling closest to `word`, or all if none is close."""
+    from difflib import SequenceMatcher
+
+    valid = list(valid)
     match = closest(word, valid)
+    if 0 < len(valid) <= _FEW and SequenceMatcher(None, word[:80], match).ratio() < _ALIKE:
+        return f"You have: {', '.join(valid)}."
     return f"Did you mean {match}?" if match else "None is defined."
 
 

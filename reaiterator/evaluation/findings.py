@@ -49,8 +49,8 @@ class Findings:
         run, earlier = self.run, self.earlier
         if run.answers_from:
             yield (
-                f"Only the checks changed, so the answers of run {run.answers_from} were judged "
-                "again, without the model."
+                f"The prompt and settings are as in run {run.answers_from}, so its answers were "
+                "judged again. Only a new case goes to the model."
             )
         if run.only_failures and (self.since or self.between):
             yield "Only cases that had failed were run, so nothing is said of chance."
@@ -59,6 +59,11 @@ class Findings:
             yield "The prompts have different checks, and each is judged by its own."
         if not earlier:
             return
+        if any(self._differs_by_itself(earlier, change) for change in self.since):
+            yield (
+                "The prompt and settings are the same. Answers can still differ, since an engine "
+                "rounds otherwise in another batch."
+            )
         if not earlier.complete:
             yield f"Run {earlier.id} was cut short, so only what it finished is compared."
         passed_over = [
@@ -123,6 +128,11 @@ class Findings:
         for change in changes:
             if errors := self.totals[change.places[1]].errors:
                 raise Error(f"{change.source} had {errors:,} errors, so it may have got worse.")
+
+    def _differs_by_itself(self, earlier: Run, change: Change) -> bool:
+        before, after = change.places
+        is_same = self.runs.setup(earlier, before).digest == self.runs.setup(self.run, after).digest
+        return is_same and bool(change.examples)
 
     def _check_whole(self) -> None:
         if not self.run.complete:

@@ -104,6 +104,8 @@ class Facts:
     seconds: float = 0
     peak_memory_bytes: int | None = None
     error: str | None = None
+    trimmed: Sequence[int] = ()
+    """The cases whose prompts were cut to fit the budget."""
 
 
 @dataclass(frozen=True)
@@ -205,12 +207,19 @@ class Change:
         passes, shift = self.difference, self.shift
         if not passes or not shift:
             return passes
-        chance = min(passes.chance, shift.chance if passes.mean * shift.mean > 0 else 1)
+        agrees = all(passes.mean * end > 0 for end in shift.interval)
+        chance = min(passes.chance, shift.chance if agrees else 1)
         return replace(passes, chance=min(1.0, 2 * chance))
 
     @property
     def is_real(self) -> bool:
         return bool(self.verdict and self.verdict.chance < CHANCE)
+
+    @property
+    def rests_on_shift(self) -> bool:
+        """Whether it is real only by the probabilities."""
+        passes = self.difference
+        return bool(self.is_real and self.shift and passes and 2 * passes.chance >= CHANCE)
 
     @property
     def is_regression(self) -> bool:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -14,7 +14,7 @@ from reaiterator.engine.engine import Engine
 from reaiterator.engine.sampling import Prepared
 from reaiterator.engine.support import check_support
 from reaiterator.errors import EngineError, Error, InputError, OverBudgetError
-from reaiterator.evaluation.comparing import match_cases
+from reaiterator.evaluation.keeping import Kept, find_kept
 from reaiterator.evaluation.results import Case, Facts, Trial
 from reaiterator.evaluation.runs import RecordError, Run, Runs
 from reaiterator.evaluation.suite import Side, Suite
@@ -50,66 +50,24 @@ class _Ready:
 
 
 def run_suite(suite: Suite, sources: Sources, runs: Runs, ui: Ui) -> Ran:
-    """Results so far are always kept. If only the checks have changed, no model is asked."""
+    """Results so far are always kept. A model is asked only for answers that are not kept."""
     for notice in suite.table.notices:
         ui.mention(notice)
-    if found := _find_answers(suite, runs):
-        return _judge_again(suite, runs, *found)
-    run, errors = _begin(suite, runs), []
+    kept, setups = find_kept(suite, runs), [side.setup for side in suite.sides]
+    answers_from = kept.run.id if kept else None
+    run = runs.begin(
+        suite.template, suite.cases, setups, suite.only_failures, answers_from, suite.is_part
+    )
+    if kept:
+        suite = replace(suite, cases=[e for e in suite.cases if e.number not in kept.earlier])
+    errors = []
     try:
         with ui.working():
             for place, side in enumerate(suite.sides):
-                if error := _Runner(suite, side, sources, runs, run, place, ui).run_all():
+                if error := _Runner(suite, side, sources, runs, run, place, ui).run_all(kept):
                     errors.append(error)
     except KeyboardInterrupt as interruption:
         return Ran(run, errors, interruption)
-    return Ran(run if errors else runs.finish(run), errors)
-
-
-def _begin(suite: Suite, runs: Runs, answers_from: int | None = None) -> Run:
-    setups = [side.setup for side in suite.sides]
-    return runs.begin(
-        suite.template, suite.cases, setups, suite.only_failures, answers_from, suite.is_part
-    )
-
-
-def _find_answers(suite: Suite, runs: Runs) -> tuple[Run, Mapping[int, Case]] | None:
-    """The last run and its case for each of ours, if it differs from this only in its checks."""
-    try:
-        last = runs.latest()
-        if not last or not last.complete or any(total.errors for total in runs.totals(last)):
-            return None
-        olds = [runs.setup(last, place) for place in range(len(runs.facts(last)))]
-        news = [side.setup for side in suite.sides]
-        if [each.digest for each in olds] != [each.digest for each in news]:
-            return None
-        matched = match_cases(runs.cases(last), suite.cases, (olds[0], news[0]))
-    except RecordError:
-        return None
-    has_changed = False
-    for case in suite.cases:
-        if not (earlier := matched.get(case.number)):
-            return None
-        for old, new in zip(olds, news, strict=True):
-            if any(earlier.values.get(key) != case.values[key] for key in new.inputs):
-                return None
-            has_changed = has_changed or old.checks_for(earlier) != new.checks_for(case)
-    return (last, matched) if has_changed else None
-
-
-def _judge_again(suite: Suite, runs: Runs, last: Run, matched: Mapping[int, Case]) -> Ran:
-    run, errors = _begin(suite, runs, last.answers_from or last.id), []
-    for place, (side, facts) in enumerate(zip(suite.sides, runs.facts(last), strict=True)):
-        trials = [
-            suite.judge(side, replace(old, case=case.number, key=case.key, label=case.label), case)
-            for case in suite.cases
-            for old in runs.samples(last, matched[case.number].number, place)
-        ]
-        if all(each.is_error for each in trials):
-            errors.append(InputError(trials[0].problem))
-            facts = replace(facts, error=trials[0].problem)
-        runs.describe_source(run, place, replace(facts, source=side.name or facts.model))
-        runs.add(run, place, trials)
     return Ran(run if errors else runs.finish(run), errors)
 
 
@@ -134,21 +92,31 @@ class _Runner:
         self._facts = Facts(self.side.name or "default")
         self._done = self._answered = self._failures = 0
         self._first_error: Error | None = None
+        self._trimmed: list[int] = []
 
-    def run_all(self) -> Error | None:
+    def run_all(self, kept: Kept | None) -> Error | None:
         """Returns what stopped it, or the first error if no case got past one."""
         stopped_by = None
         try:
-            self._start()
-            self._run_cases()
+            if kept:
+                self._take_over(kept)
+            if self.suite.cases:
+                self._start()
+                self._run_cases()
             stopped_by = None if self._answered else self._first_error
         except RecordError:
             raise
         except Error as error:
             stopped_by = error
         finally:
-            self._describe(error=stopped_by and str(stopped_by))
+            trimmed = sorted([*self._facts.trimmed, *self._trimmed])
+            self._describe(error=stopped_by and str(stopped_by), trimmed=trimmed)
         return stopped_by
+
+    def _take_over(self, kept: Kept) -> None:
+        self._facts, trials = kept.describe(self.place), kept.judge(self.place)
+        self._count(trials)
+        self._record(trials)
 
     def _start(self) -> None:
         snapshot, source = self.side.snapshot, self.side.source
@@ -190,10 +158,13 @@ class _Runner:
             engine = self._engine
             if side.fills_settings:
                 engine = Engine(self.sources.pool, side.settings_for(case), self.ui.waiting)
-            return _Ready(case, fit_request(continuing(engine, parts), seeds).prepared)
+            fitted = fit_request(continuing(engine, parts), seeds)
         except (InputError, OverBudgetError) as error:
             self._fail(case, "", error)
             return None
+        if fitted.left_out:
+            self._trimmed.append(case.number)
+        return _Ready(case, fitted.prepared)
 
     def _sample_or_retry(self, batch: Sequence[_Ready]) -> None:
         """One at a time after a failure, so that only the case at fault is lost."""
@@ -242,13 +213,17 @@ class _Runner:
             trial = replace(trial, finish=str(each.finish), tokens=each.tokens, seed=each.seed)
             trial = replace(trial, probabilities=each.choices or None)
             if each.finish == "error":
-                trials.append(trial := replace(trial, problem=each.note))
+                trials.append(replace(trial, problem=each.note))
             else:
-                trials.append(trial := self.suite.judge(self.side, trial, case))
+                trials.append(self.suite.judge(self.side, trial, case))
+        self._count(trials)
+        return trials
+
+    def _count(self, trials: Sequence[Trial]) -> None:
+        for trial in trials:
             self._answered += not trial.is_error
             if trial.is_error:
                 self._first_error = self._first_error or InputError(trial.problem)
-        return trials
 
     def _fail(self, case: Case, prompt: str, error: Error) -> None:
         self._done += 1

@@ -93,7 +93,7 @@ class Run:
     only_failures: bool = False
     """Its cases were chosen for having failed before."""
     answers_from: int | None = None
-    """The run whose answers it judged again, if it sampled none."""
+    """The run whose answers it kept, for the cases that both have."""
     is_part: bool = False
     """Only some of the table's cases were chosen for it."""
 
@@ -177,6 +177,11 @@ class Runs:
             run = self.latest(before, **preferred)
         elif name.isdecimal() and len(name) < 18:
             run = next(iter(self._runs("WHERE id = ?", int(name))), None)
+        if not run and name == "last":
+            raise InputError(
+                "There is no earlier run of this file. A run of several prompts is kept with the "
+                "first that was named."
+            )
         if not run:
             raise InputError(f"There is no run {name[:40]} on record. eval --runs lists them.")
         return run

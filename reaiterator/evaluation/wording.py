@@ -75,6 +75,9 @@ def list_caveats(total: Total, errors: Sequence[tuple[str, int, int]]) -> Iterat
     """`errors` are as `Runs.errors` gives them."""
     if total.cut_short:
         yield f"{total.cut_short:,} of the failures ran into n_tokens. Raise it, or set stop."
+    if trimmed := total.facts.trimmed:
+        more = f" and {len(trimmed) - 1:,} more" if len(trimmed) > 1 else ""
+        yield f"Case {trimmed[0]}{more}: the prompt was trimmed to fit. Raise max_len."
     for message, count, first in errors[:_ERRORS_SHOWN]:
         if message != total.facts.error:
             yield f"Case {first}{f' and {count - 1:,} more' if count > 1 else ''}: {message}"
@@ -119,6 +122,7 @@ def describe_change(change: Change) -> str:
     compared = f"{change.common:,}" + (f" of {change.cases:,}" * (change.common < change.cases))
     over = f"ver {compared} case{'s' * (change.cases != 1)}"
     found = change.difference
+    verdict = f": {describe_chance(change.verdict)}" if change.verdict else ""
     if not change.common:
         words = "no case could be compared."
     elif not change.better and not change.worse:
@@ -128,13 +132,14 @@ def describe_change(change: Change) -> str:
         words = f"{len(change.better):,} better, {len(change.worse):,} worse, o{over}."
     else:
         words = (
-            f"{len(change.better):,} better, {len(change.worse):,} worse: "
-            f"{describe_chance(change.verdict or found)}. "
+            f"{len(change.better):,} better, {len(change.worse):,} worse"
+            f"{'' if change.rests_on_shift else verdict}. "
             f"O{over}, {describe_points(found, change.common)}."
         )
     if change.shift:
         words += (
-            f" Probability of the right choice: {describe_points(change.shift, change.common)}."
+            f" Probability of the right choice: {describe_points(change.shift, change.common)}"
+            f"{verdict if change.rests_on_shift else ''}."
         )
     if change.errors:
         words += f" {change.errors:,} with errors left out."

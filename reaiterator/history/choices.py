@@ -99,14 +99,29 @@ def list_choices(history: History, counted: set[bytes]) -> Iterator[Choice]:
 
 
 def list_fates(history: History) -> list[Fate]:
+    """A candidate that was lengthened is in a second round too, and counts once."""
     states, marks = standing(history), history.marks().rounds
-    picks = {(pick.round, pick.number) for state in states for pick in state.picks}
+    numbers = {number for state in states for number in state.offers}
+    rounds = {number: found for number in numbers if (found := history.round(number))}
+    first_rounds: dict[tuple[int | None, int], int] = {}
+    for state in states:
+        block: dict[int, int] = {}
+        for number in state.offers:
+            for each in rounds[number].candidates if number in rounds else ():
+                key = number, each.number
+                first_rounds.setdefault(key, block.get(each.number, number))
+                block[each.number] = first_rounds[key]
+    picks = {
+        (first_rounds.get((pick.round, pick.number)), pick.number)
+        for state in states
+        for pick in state.picks
+    }
     fates = []
-    for number in {number for state in states for number in state.offers}:
-        if round_ := history.round(number):
-            for each in round_.candidates:
-                facts = round_.source, bool(each.text), (number, each.number) in picks
-                fates.append(Fate(marks[number], each.number, *facts))
+    for number, round_ in rounds.items():
+        for each in round_.candidates:
+            first = first_rounds[number, each.number]
+            facts = round_.source, bool(each.text), (first, each.number) in picks
+            fates.append(Fate(marks[first], each.number, *facts))
     return fates
 
 

@@ -19,6 +19,8 @@ from reaiterator.system import files
 
 def check_destination(path: Path) -> None:
     """Only unedited results are written over, and so never the table of cases."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"--csv writes no workbook. Name it {path.with_suffix('.csv')}.")
     files.check_writable(path)
     data = path.read_bytes() if path.is_file() else b""
     if data and data != _signed(re.sub(f",{CHECKSUM}(?=\r\n)".encode(), b"", data, count=1)):

@@ -14,6 +14,7 @@ from reaiterator.settings.values import (
     NAME,
     PATH,
     PHRASE,
+    SCHEMA,
     SHARES,
     SPAN,
     SWITCH,
@@ -160,7 +161,7 @@ class Settings:
     regex: str = _is("", CONSTRAINTS, text(), "Each candidate matches this.", essential=True)
     choice: tuple[str, ...] = _is((), CONSTRAINTS, several(PHRASE),
         "Each candidate is one of these.", essential=True)
-    json_schema: str = _is("", CONSTRAINTS, text("a path, or the schema itself", "SCHEMA"),
+    json_schema: str = _is("", CONSTRAINTS, SCHEMA,
         "Each candidate is JSON that fits this schema.", essential=True)
     grammar: str = _is("", CONSTRAINTS, text("a path, or the grammar itself", "GRAMMAR"),
         "Each candidate follows this Lark or GBNF grammar.", essential=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from reaiterator.errors import InputError, without_secrets
+from reaiterator.errors import InputError, nearest, without_secrets
 from reaiterator.settings.config_file import Config
 from reaiterator.settings.layers import Layer, given, layer_of
 from reaiterator.settings.schema import PROGRAM, SOURCE_NAMES, SPECS
@@ -44,6 +44,11 @@ def _named_source(config: Config, name: str) -> Source:
     if ":" in name and name not in config.profiles:
         backend, _, model = name.partition(":")
         return Source(without_secrets(name), model=layer_of({"backend": backend, "model": model}))
+    if name and name not in config.profiles:
+        raise InputError(
+            f"There is no profile {name}. {nearest(name, config.profiles)} "
+            "For a model, give its path or its whole name, as in HuggingFaceTB/SmolLM2-135M."
+        )
     # A flag such as --threads applies to every source, but does not replace a source's model.
     own = tuple(each for each in config.profile(name) if each.name in SOURCE_NAMES)
     return Source(name, name, own)

@@ -54,6 +54,14 @@ def text(description: str = "text", metavar: str = "TEXT", pattern: str = ".*") 
     return ValueType(description, read, metavar)
 
 
+def _read_schema(value: object) -> object:
+    """A program or a config file may give it as a mapping."""
+    return text().read(json.dumps(value, default=str) if isinstance(value, dict) else value)
+
+
+SCHEMA = ValueType("a path, or the schema itself", _read_schema, "SCHEMA")
+
+
 def several(kind: ValueType) -> ValueType:
     return ValueType(f"{kind.description}; repeatable", kind.read, kind.metavar, repeats=True)
 

@@ -146,7 +146,10 @@ class Invocation:
         flags = self.flags + (layer_of({"markdown": False, "wrap": "off"}) if self.raw else ())
         configuration = replace(self, flags=flags).configuration()
         buffer = self._buffer(configuration.as_given().encoding)
-        return Session.open(buffer, configuration, self.ui, debug=self.debug, **how)
+        session = Session.open(buffer, configuration, self.ui, debug=self.debug, **how)
+        if _names_model(self.flags) and all(_names_model(e.model) for e in session.sources.all):
+            self.ui.warn("-m is not used here. To compare that model too, name it with --with.")
+        return session
 
     def _buffer(self, encoding: str) -> "Buffer":
         from reaiterator.buffers.file import FileBuffer
@@ -284,6 +287,10 @@ def _shared(shown: tuple[str, ...], briefs: tuple[tuple[str, str], ...]) -> list
         click.Option(["-p", "--prompt"], hidden=True),
         click.Option(["--debug"], is_flag=True, help="Show tracebacks and the engine's log."),
     ]
+
+
+def _names_model(layer: Layer) -> bool:
+    return any(each.name == "model" and each.value for each in layer)
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from reaiterator.building.wheels import programs_of
+from reaiterator.settings.layers import given
 from reaiterator.settings.schema import SPECS
 from support.desk import COMMAND, SMALL
 
@@ -202,6 +203,16 @@ def test_help_gives_the_defaults_that_the_command_has(desk):
     page = desk.run("eval", "--help").stdout
     assert "Samples for each case.  [1]" in page
     assert "x>=" not in page
+
+
+def test_a_hint_names_all_that_there_is_if_nothing_is_close(desk):
+    desk.config.write_text("[profiles.hot]\n[profiles.base]\n")
+    assert "You have: hot, base." in desk.refuses("show", "story.txt", "--profile", "Qwen")
+    assert "Did you mean base?" in desk.refuses("show", "story.txt", "--profile", "bass")
+
+
+def test_a_schema_may_be_given_as_a_mapping():
+    assert given("json_schema", {"type": "boolean"})[0].value == '{"type": "boolean"}'
 
 
 def test_every_setting_is_listed(desk):

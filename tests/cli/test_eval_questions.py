@@ -107,11 +107,61 @@ def test_changed_checks_are_judged_on_the_stored_answers(desk, table):
     desk.text = PROMPT.replace("{{label}}", "{{label}} max_words=1")
     third = found(desk)
     assert [each["passed"] for each in third["totals"][0]["checks"].values()] == [2, 8]
-    assert (third["answers_from"], len(desk.events("load"))) == (1, 1)
+    assert (third["answers_from"], len(desk.events("load"))) == (2, 1)
     assert found(desk)["answers_from"] is None
     desk.text = PROMPT
     desk.script(texts=[" bad"])  # Other weights, under the same name.
     assert "6 better, 2 worse" in said(desk, "--against", 1)
+
+
+def test_sorting_the_table_or_adding_a_row_changes_no_other_answer(desk, table):
+    desk.script(texts=[" good"], replies={"film9x": " bad"})
+    said(desk)
+    header, *rows = (desk.folder / "t.csv").read_text().splitlines(keepends=True)
+    (desk.folder / "t.csv").write_text("".join([header, *reversed(rows)]))
+    assert "no change, over 8 cases" in said(desk, "--against", "last")
+    assert len(desk.events("load")) == 1
+    (desk.folder / "t.csv").write_text("".join([header, "film9x,good\n", *rows]))
+    asked = len(desk.events("stream"))
+    third = found(desk)
+    assert [each["text"] for each in third["results"]] == [" bad", *[" good"] * 8]
+    assert all(f"film{n}x" in each["prompt"] for n, each in enumerate(third["results"][1:], 1))
+    assert (third["answers_from"], len(desk.events("stream"))) == (2, asked + 1)
+
+
+def test_a_new_row_with_an_error_stops_no_run(desk, table):
+    said(desk, "-x", 60)
+    with (desk.folder / "t.csv").open("a") as file:
+        file.write(f"{'long ' * 200},good\n")
+    run = found(desk, "-x", 60)
+    assert (run["complete"], run["totals"][0]["passed"], run["totals"][0]["errors"]) == (True, 8, 1)
+
+
+def test_cases_that_were_trimmed_are_named_even_when_their_answers_are_kept(desk):
+    flags, long = ("-x", 60, "--overflow", "trim"), f"{'Too long. ' * 200},good\n"
+    (desk.folder / "t.csv").write_text(f"review,label\nfine,good\n{long}")
+    assert "Case 2: the prompt was trimmed" in said(desk, *flags)
+    (desk.folder / "t.csv").write_text(f"review,label\n{long}fine,good\n")
+    assert "Case 1: the prompt was trimmed" in said(desk, *flags)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["t.csv"], "t.csv is a table"),
+        (["story.txt", "--csv", "out.xlsx"], "Name it out.csv"),
+        (["story.txt", "--failed"], "no earlier run of this file"),
+        (["story.txt", "--with", "SmolLM2-135M"], "its whole name"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_named(desk, arguments, words):
+    assert words in desk.refuses("eval", *arguments, *desk.scripted)
+
+
+def test_a_model_that_is_not_among_the_sources_is_not_passed_over_in_silence(desk):
+    flags = (*desk.scripted, "--with", f"scripted:{desk.model}")
+    assert "-m is not used" in desk.do("eval", *flags).stderr
+    assert "-m is not used" not in desk.do("eval", *desk.scripted, "--sweep=top_k=1,2").stderr
 
 
 def test_errors_and_unfinished_runs_are_neither_better_nor_worse(desk, table):

@@ -30,6 +30,7 @@ def test_each_save_in_the_loop_shows_what_changed(desk, loop):
 def test_watch_runs_them_on_every_save(desk, terminal):
     screen = terminal(COMMAND, "watch", "story.txt", *desk.scripted)
     screen.see("1 of 2 passed")
+    desk.do("eval", *desk.scripted, "--limit", 1)  # It is no baseline for all the cases.
     desk.text = desk.text.replace("{{review}}", "{{review}}, so")
     screen.see("better: 2")
     (desk.folder / "t.csv").write_text("review,label\nfine,good\ndull,bad\ngrand,good\n")

@@ -81,6 +81,17 @@ def test_the_menu_lengthens_a_candidate(desk, menu):
     until(lambda: " seed 2. seed 5.\n~~~v~~~ 3" in desk.text)
 
 
+def test_a_lengthened_candidate_counts_once_in_stats(desk):
+    desk.do("generate", *desk.scripted)
+    for _ in range(2):
+        desk.text = desk.text.replace("~~~v~~~ 2", "+~~~v~~~ 2")
+        desk.do("generate", *desk.scripted)
+    desk.do("pick", 2)
+    assert desk.text.count("seed") == 3
+    (counted,) = desk.json("stats")
+    assert (counted["picked"], counted["offered"]) == (1, 4)
+
+
 @pytest.mark.parametrize(("keys", "left"), [("s2", " seed 2."), ("xq", "")])
 def test_the_menu_stops_for_the_day_and_leaves_no_block(desk, menu, keys, left):
     screen = menu()

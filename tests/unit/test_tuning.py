@@ -10,9 +10,10 @@ from reaiterator.evaluation.choices import weigh_shift
 from reaiterator.evaluation.examples import find_examples
 from reaiterator.evaluation.expectations import Expectation
 from reaiterator.evaluation.results import Case, Change, Setup
+from reaiterator.evaluation.wording import describe_change
 from reaiterator.manuscript.assignments import read_assignments
 from reaiterator.manuscript.parse import parse
-from reaiterator.stats import weigh_differences
+from reaiterator.stats import Difference, weigh_differences
 from reaiterator.tuning.answers import Answer, assess
 from reaiterator.tuning.biases import fit_biases
 from reaiterator.tuning.rewriting import find_question, rewrite, spell_settings
@@ -130,6 +131,15 @@ def share_called_real(cases, change):
 @pytest.mark.parametrize("cases", [10, 40, 150])
 def test_probabilities_raise_no_more_false_alarms_than_they_should(cases):
     assert share_called_real(cases, lambda odds: odds)[0] <= 0.05
+
+
+def test_a_verdict_stands_beside_the_figure_that_it_rests_on():
+    passes = weigh_differences([-1, -1, *[0] * 22])
+    change = Change("", "", (0, 1), 24, 24, 0, (), (1, 2), (), passes)
+    clear = replace(change, shift=Difference(-0.06, (-0.11, -0.01), 0.01))
+    assert "2 worse. Over" in describe_change(clear)
+    assert describe_change(clear).endswith("(-11 to -1): more than chance (p = 0.020).")
+    assert not replace(change, shift=Difference(-0.06, (-0.11, 0.001), 0.02)).is_real
 
 
 def test_probabilities_show_a_real_change_in_fewer_cases():

@@ -99,6 +99,9 @@ def eval_(
     from reaiterator.terminal.interactive.cases import runs_of
 
     wishes = _Wishes(**flags)
+    for name in (invocation.file, *wishes.others):
+        if Path(name).suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
+            raise InputError(f"{name} is a table. Name the prompt, and then --cases {name}.")
     sweeps, variations = split_sweeps(sweeps)
     with invocation.session(sources=sources, sweeps=sweeps, keep_loaded=keep_loaded) as session:
         suite = None

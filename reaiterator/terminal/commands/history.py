@@ -186,6 +186,8 @@ def stats(invocation: Invocation, as_json: bool) -> None:
             ]
         )
         return
+    if not found:
+        screen.say("No candidates have been offered here yet.")
     for each in found:
         rate = f"{each.rate:>4.0%} {screen.percent_range(each.interval):<10}"
         screen.emit(f"{each.picked:>4} of {each.offered:<5}{rate} {screen.one_line(each.source)}\n")
