@@ -155,9 +155,9 @@ class Tracker:
             is_older = seen and seen.time <= time and seen.state not in self._own
             return seen.authors if seen and is_older else None
 
-        _claim_runs(claims, words, self._known.get, _RUN_KNOWN)
+        _claim_passages(claims, words, self._known.get)
         if self._shared.first:
-            _claim_runs(claims, words, elsewhere, _RUN_KNOWN)
+            _claim_passages(claims, words, elsewhere)
 
     def _claim_suggestion(
         self, claims: Claims, words: Sequence[bytes], prompt: str, candidate: Candidate
@@ -234,6 +234,22 @@ def _claim_blocks(claims: Claims, blocks: Sequence[dict[int, int]]) -> None:
         for at, author in block.items():
             if claims[at] is None:
                 claims[at] = author
+
+
+def _claim_passages(
+    claims: Claims, words: Sequence[bytes], authors_of: Callable[[Run], tuple[int, ...] | None]
+) -> None:
+    """Runs that overlap are one passage. Marks do not count: `," she said. "` is in any novel."""
+    passages: list[dict[int, int]] = []
+    for at, run in enumerate(each_run(words, _RUN_KNOWN) if None in claims else ()):
+        if authors := authors_of(run):
+            if not passages or at not in passages[-1]:
+                passages.append({})
+            for place, author in enumerate(authors, at):
+                passages[-1].setdefault(place, author)
+    for passage in passages:
+        if sum(words[at].decode(errors="ignore").isalnum() for at in passage) >= _RUN_KNOWN:
+            _claim_blocks(claims, [passage])
 
 
 def _claim_runs(

@@ -30,6 +30,15 @@ def test_blame_follows_edits_and_moved_paragraphs(desk):
     assert "when the history began" in desk.do("blame").stdout
 
 
+def test_a_dialogue_tag_that_a_model_used_too_stays_the_writers(desk):
+    desk.script(texts=[' door. "Come in," she said. "It is cold out there on the flats."'])
+    desk.generate("-g", 1)
+    desk.do("pick", 1)
+    said = models_words(desk)
+    desk.text += '\n"Utterly," she said. "Where is it?"\n'
+    assert models_words(desk) == said
+
+
 def test_words_that_the_writer_put_in_a_candidate_are_theirs(desk):
     desk.text = desk.text.replace("heavy", "little red")
     desk.do("pick", 1)
