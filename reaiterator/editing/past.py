@@ -38,7 +38,6 @@ class Past(Recorder):
         self._is_kept = is_kept and buffer.is_stored
         self._find_book = find_book
         self._mention = mention
-        self._has_looked = False
         self.known_shelf: Shelf | None = None
         """Spares a command that goes through a whole book from reading it for each chapter."""
         super().__init__(self._place(), notify)
@@ -47,14 +46,14 @@ class Past(Recorder):
         """Whether there is a history under the buffer's name. It opens nothing."""
         return self._buffer.is_stored and history_path(self._buffer.path).exists()
 
+    def is_at(self, data: bytes) -> bool:
+        """Whether that is the present state."""
+        return self.recall(lambda own: bool(own.head and own.holds(own.head, data)))
+
     def claim(self) -> None:
         """For the holder of the buffer's lock."""
         self.follow()
         self.start_writing()
-
-    def release(self) -> None:
-        self.close()
-        self._has_looked = False
 
     def follow(self) -> None:
         """Called whenever the buffer has been read."""
@@ -136,7 +135,6 @@ class Past(Recorder):
     def _trace(self, data: bytes) -> None:
         self.start_writing()
         origin = self.recall(lambda own: self._find_origin(own, data)) if self.durable else None
-        self._has_looked = True
         if not origin or not (cutting := _cut(origin)):
             return
         if self.record(lambda own: graft(own, cutting)) and origin.path != self._place():
@@ -150,7 +148,7 @@ class Past(Recorder):
             return None
         if not own or not head or not is_grown_or_cut(own.content(head), data):
             return self.shelf().find_origin(data, history_path(self._buffer.path))
-        if self._has_looked or own.blob_of(data):
+        if own.blob_of(data):
             return None
         return self.shelf().find_head(data)  # It may have been worked on under another name.
 

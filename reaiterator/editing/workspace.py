@@ -48,7 +48,7 @@ class Workspace:
         self.past.claim()
 
     def close(self) -> None:
-        self.past.release()
+        self.past.close()
         self.buffer.release()
         self._claimed = False
 

@@ -1,10 +1,10 @@
 """All the histories of a folder or a book, and which of them knows a text."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -93,6 +93,14 @@ def _one_for_each_text(states: Iterable[State], head: State | None) -> Iterable[
     return {state.blob: state for state in (*states, head) if state}.values()
 
 
+@lru_cache(maxsize=10_000)
+def _read_head(path: Path, version: Hashable) -> tuple[bytes, Origin] | None:
+    """Every save asks for them all, so each is read once for each `version` of its file."""
+    with closing(History(path, create=False)) as history:
+        head = history.head
+        return (history.digest(head), Origin(path, head, True)) if head and head.parent else None
+
+
 class Shelf:
     """Reads each history once, however many chapters ask. One that is unusable is passed over."""
 
@@ -154,13 +162,12 @@ class Shelf:
 
     @cached_property
     def _heads(self) -> dict[bytes, Origin]:
-        def read(path: Path, history: History) -> tuple[bytes, Origin] | None:
-            head = history.head
-            return (
-                (history.digest(head), Origin(path, head, True)) if head and head.parent else None
-            )
-
-        return dict(filter(None, self.read_each(read)))
+        heads = []
+        for path in self.paths:
+            with suppress(HistoryError, OSError):
+                status = path.stat()
+                heads.append(_read_head(path, (status.st_mtime_ns, status.st_size, status.st_ino)))
+        return dict(filter(None, heads))
 
     @cached_property
     def _index(self) -> _Index:
