@@ -13,7 +13,7 @@ from reaiterator.errors import RefusalError
 from reaiterator.kinds.base import Need, Picked, RoundKind
 from reaiterator.kinds.lore_gap import LoreGap
 from reaiterator.manuscript.block import HOW, Option, format_label, span_label
-from reaiterator.manuscript.directions import last_directions, without_directions
+from reaiterator.manuscript.directions import directions_for_span, without_directions
 from reaiterator.manuscript.edits import contained, with_block
 from reaiterator.manuscript.layout import Turn
 from reaiterator.manuscript.lore import list_lore_from_below
@@ -143,7 +143,7 @@ class Revision(RoundKind):
             span = next(each for each in marked.manuscript.spans if each.start == span.start)
         parts = marked.parts()
         start, end = locate_span(parts, marked.manuscript, span)
-        typed = last_directions(parts[:start]) if self._follows_typed_directions else []
+        typed = self._typed_directions
         directions = [*(each.argument for each in typed), *filter(None, [self.direction])]
         wishes = read_wishes(parts[:start], directions)
         return guard_values(_revising(engine, parts, start, end, wishes, self.shown), parts)
@@ -189,17 +189,14 @@ class Revision(RoundKind):
         return Revision(start, len(head), len(head + gap), self.is_typed, self.direction)
 
     @property
-    def _follows_typed_directions(self) -> bool:
-        """Those above a selection, or above lore, are for the story's next words."""
-        return self.is_typed and not self._marked[1].section
-
-    @property
     def _typed_directions(self) -> list[Part]:
-        if not self._follows_typed_directions:
-            return []
+        """Those above a selection, or above lore, are for the story's next words."""
         marked, span = self._marked
+        if not self.is_typed or span.section:
+            return []
         parts = marked.manuscript.parts
-        return last_directions(parts[: locate_span(parts, marked.manuscript, span)[0]])
+        above = parts[: locate_span(parts, marked.manuscript, span)[0]]
+        return directions_for_span(marked.document.text, above)
 
     @cached_property
     def _lore_gap(self) -> LoreGap | None:

@@ -1,14 +1,24 @@
 """Which `;;;@direct` lines a round follows, and what its pick makes of them."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from reaiterator.manuscript.parts import Part, PartKind
+from reaiterator.manuscript.parts import Part, PartKind, text_of
 
 _DIRECT, _NOTE, _DONE = ";;;@direct", ";;;#", ";;;# done:"
+_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
+NOTE_LINES = (_DIRECT, _NOTE)
+_RUN = re.compile(rf"(?:\n(?:{_NOTE}.*\n)*{_DIRECT}.*)*")
 
 
-def last_directions(parts: Sequence[Part]) -> list[Part]:
+def end_of_directions(text: str, at: int) -> int:
+    """Past those that stand right under the line that ends at `at`, and notes among them."""
+    found = _RUN.match(text, at)
+    return found.end() if found else at
+
+
+def _last_directions(parts: Sequence[Part]) -> list[Part]:
     """Those for the place after `parts`. The ones above an earlier span are that span's."""
     directions: list[Part] = []
     for part in parts:
@@ -20,8 +30,8 @@ def last_directions(parts: Sequence[Part]) -> list[Part]:
 
 
 def group_directions(parts: Sequence[Part]) -> list[list[Part]]:
-    """`last_directions`, by the runs that no story text divides. A run of several is beats."""
-    pending = set(last_directions(parts))
+    """`_last_directions`, by the runs that no story text divides. A run of several is beats."""
+    pending = set(_last_directions(parts))
     groups: list[list[Part]] = [[]]
     for part in parts if pending else ():
         if part.kind is PartKind.DIRECT and part in pending:
@@ -35,6 +45,16 @@ def beats_ahead(parts: Sequence[Part]) -> list[Part]:
     """The direction that a continuation follows, and then the beats that wait behind it."""
     groups = group_directions(parts)
     return groups[-1] if groups else []
+
+
+def directions_for_span(text: str, above: Sequence[Part]) -> list[Part]:
+    """Those of the lowest place, unless they are the beats of a scene in an earlier paragraph."""
+    lowest = beats_ahead(above)
+    if not lowest:
+        return []
+    are_beats = len(lowest) > 1 or _done_above(text.split("\n"), lowest[0])
+    between = text_of(above[above.index(lowest[-1]) :]).lstrip()
+    return [] if are_beats and _PARAGRAPH_BREAK.search(between) else lowest
 
 
 def with_directions_noted(text: str, parts: Sequence[Part]) -> str:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from reaiterator.errors import RefusalError
+from reaiterator.manuscript.directions import NOTE_LINES
 from reaiterator.manuscript.parse import Manuscript
 from reaiterator.manuscript.regions import RegionKind, list_regions
 from reaiterator.manuscript.spans import CLOSE, OPEN, Span, is_comment, section_after
@@ -77,21 +78,34 @@ def refuse_hidden(manuscript: Manuscript, start: int, end: int) -> None:
 
 
 def find_opening(manuscript: Manuscript, at: int) -> Opening | None:
-    """None stands for the prompt's end, as a place in a note or a marker does."""
+    """None stands for the prompt's end, as a place in a marker does, or one above the story."""
     text = manuscript.text
     if at != manuscript.end:
         refuse_hidden(manuscript, at, at)
+    line_start = text.rfind("\n", 0, at) + 1
     regions = list_regions(text, manuscript.markdown)
     if any(region.start <= at < region.end for region in regions):
-        return None
+        return _above_notes(manuscript, line_start)
     line_end = _LINE_END.match(text, at)
+    is_on_words = bool(line_end and text[line_start : line_end.end()].strip())
     at = _off_an_empty_line(text, line_end.end()) if line_end else at
     if _is_in_a_section(manuscript, at):
         return Opening(at, is_gap=True)
-    if not text[:at].strip() or not text[at : manuscript.end].strip():
+    below = text[at : manuscript.end]
+    if not text[:at].strip() or not (below.strip() or (is_on_words and "\n" in below)):
         return None
     is_wrapped = _MORE_LINES.match(text, at) and not ends_sentence(text[max(0, at - _NEARBY) : at])
     return Opening(at, is_gap=not line_end or bool(is_wrapped))
+
+
+def _above_notes(manuscript: Manuscript, line_start: int) -> Opening | None:
+    """Notes and directions belong to the text above them, as they do at the prompt's end."""
+    text, start, at = manuscript.text, line_start, manuscript.end
+    while start and text.startswith(NOTE_LINES, start):
+        at, start = start - 1, text.rfind("\n", 0, start - 1) + 1
+    if at >= manuscript.end or _is_in_a_section(manuscript, at):
+        return None
+    return Opening(at, is_gap=False) if manuscript.rewritten(text[:at]).visible.strip() else None
 
 
 def find_selection(manuscript: Manuscript, start: int, end: int) -> tuple[int, int]:

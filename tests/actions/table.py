@@ -30,6 +30,7 @@ class Row:
 
 ONE = "Mara woke.\n"
 THREE = "One day.\n\nTwo days came.\n\nThree.\n"
+DIRECTED = THREE.replace("day.", "day.\n;;;@direct it rains")
 DOOR = "Mara opened the green door. She ran.\n"
 SPAN = "Mara opened the ;;;{green;;;} door.\n"
 SKIP = "Mara woke.\n;;;-\nthe butler did it\n;;;\nShe ran.\n"
@@ -81,6 +82,28 @@ ROWS = [
     Row("and then at the end", THREE,
         [("continue", "One d|ay"), ("continueAtEnd", "|One")], f"{THREE}CANDIDATES\n",
         sent=THREE.strip()),
+    Row("the last paragraph, above empty lines", "Mara woke and\n\n\n\n",
+        [("continue", "a|nd"), ("keep", "|Rain")], "Mara woke and Rain fell.\n\n\n\n",
+        sent="Mara woke and"),
+    Row("above a direction further up", DIRECTED, [("continue", "One d|ay"), ("keep", "|Rain")],
+        THREE.replace("day.", "day. Rain fell.\n;;;# it rains"),
+        sent=f"{NOTE % 'it rains'}One day."),
+    Row("on a direction further up", DIRECTED,
+        [("continue", "it |rains"), ("keepAndContinue", "|Rain"), ("keep", "|Day came")],
+        THREE.replace("day.", "day. Rain fell. Day came.\n;;;# it rains"),
+        sent="One day. Rain fell."),
+    Row("beats further up", DIRECTED.replace("rains", "rains\n;;;@direct dawn"),
+        [("continue", "it |rains"), ("nextBeat", "|Rain"), ("keep", "|Day came")],
+        THREE.replace("day.", "day. Day came.\n;;;# done: it rains\n;;;@direct dawn"),
+        sent=f"{NOTE % 'dawn'}One day."),
+    Row("on a note further up", THREE.replace("day.", "day.\n;;;# more here"),
+        [("continue", "more |here"), ("drop", "|One")],
+        THREE.replace("day.", "day.\n;;;# more here"), sent="One day."),
+    Row("on a direction between paragraphs", THREE.replace("Two", ";;;@direct dawn\n\nTwo"),
+        [("continue", "direct |dawn"), ("keep", "|Rain")],
+        THREE.replace("\nTwo", "Rain fell.\n;;;# dawn\n\nTwo"), ("Rain fell.", "Day came.")),
+    Row("on a note above the story", f";;;# a plan\n{ONE}", [("continue", "a |plan")],
+        f";;;# a plan\n{ONE}CANDIDATES\n", sent="Mara woke."),
     Row("a gap", DOOR, [("continue", "door|."), ("keep", "|Rain")],
         "Mara opened the green door. Rain fell. She ran.\n"),
     Row("a gap in a wrapped line", "She met Mr.\nDarcy there.\n", [("continue", "M|r.")],
@@ -126,6 +149,12 @@ ROWS = [
         DOOR.replace("She ran.", "Day came.")),
     Row("revise a candidate", ONE, [GO, ("revise", "|Day")], "Mara woke.\nCANDIDATES\n",
         refusal="Keep it first"),
+    Row("a span leaves the beats of an earlier scene", f"{BEATS}She ran.\n\n{SPAN}",
+        [("revise", "gr|een"), ("keep", "|red\n")],
+        f"{BEATS}She ran.\n\nMara opened the red door.\n", WORDS),
+    Row("a span takes only the nearest directions", f"{DIRECTED}\n;;;@direct darker\n{SPAN}",
+        [("revise", "gr|een"), ("keep", "|red\n")], f"{DIRECTED}\nMara opened the red door.\n",
+        WORDS),
     Row("revise below a typed span", f"{SPAN}\nIt was blue.\n",
         [("revise", "bl|ue"), ("keep", "|red\n")], f"{SPAN}\nIt was red.\n", WORDS),
     Row("a lone candidate for a span is no pick", SPAN,

@@ -49,6 +49,18 @@ def prose(text):
     return re.sub(r";;;(?:[{}]|@direct|#(?: done:)?)|\s", "", BLOCK.sub("", text))
 
 
+def without_own_directions(before, after):
+    """`before`, less the one run of them that is gone from `after`, if a span follows it soon."""
+    for run in re.finditer(r"(?:;;;@direct .*\n)+", before):
+        less = before[: run.start()] + before[run.end() :]
+        paragraph = (
+            re.sub(r"(?s);;;-\n.*?\n;;;\n", "", before[run.end() :]).lstrip().split("\n\n")[0]
+        )
+        if ";;;{" in paragraph and prose(less) == prose(after):
+            return less
+    return before
+
+
 class Sitting(RuleBasedStateMachine):
     def __init__(self, desk, pool):
         super().__init__()
@@ -153,6 +165,8 @@ class Sitting(RuleBasedStateMachine):
     def ask_without_a_pick(self, name, where=None, direction=""):
         before, data = self.text, self.file.read_bytes()
         self.ask(name, where, direction)
+        if name == "keepMine":  # A span uses up the directions in its paragraph, or right above.
+            before = without_own_directions(before, self.text)
         assert prose(self.text) == prose(before), "no word changes without a pick"
         if not BLOCK.search(before):
             self.before_round[self.file] = data
@@ -206,6 +220,12 @@ class Sitting(RuleBasedStateMachine):
     @rule(place=PLACES)
     def continue_(self, place):
         self.ask_without_a_pick("continue", (max(0, self.choose_word(place)[1] - 1),) * 2)
+
+    @precondition(lambda self: ";;;@direct" in self.text)
+    @rule(place=PLACES)
+    def continue_on_a_direction(self, place):
+        lines = list(re.finditer(";;;@direct", self.text))
+        self.ask_without_a_pick("continue", (lines[place % len(lines)].end(),) * 2)
 
     @rule(place=PLACES, words=st.integers(0, 4), direction=st.sampled_from(["", "darker"]))
     def revise(self, place, words, direction):
