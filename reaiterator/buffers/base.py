@@ -54,6 +54,9 @@ class Buffer(ABC):
     def claim(self) -> None:  # noqa: B027
         """Makes us its one writer, until `release`."""
 
+    def touch(self) -> None:  # noqa: B027
+        """Makes it the one that was changed last."""
+
     def release(self) -> None:  # noqa: B027
         pass
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 
 from reaiterator.buffers.base import Buffer, ChangedError
@@ -86,6 +87,11 @@ class FileBuffer(Buffer):
         self._lock, self._claimed = lock, path
         files.sweep_partials(path)
         files.sweep_partials(self._act)
+
+    def touch(self) -> None:
+        with suppress(OSError):
+            now = time.time_ns()
+            os.utime(self.path, ns=(now, now))
 
     def release(self) -> None:
         if self._lock:

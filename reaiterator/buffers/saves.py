@@ -12,6 +12,10 @@ class Saves:
         self._reported = self._latest = buffer.version()
         self._since = 0.0
 
+    def is_pending(self) -> bool:
+        """Whether there is a change that `happened` has yet to report."""
+        return self._buffer.version() != self._reported
+
     def happened(self) -> bool:
         """True once for each save, when the text is there and has stopped changing."""
         version = self._buffer.version()

@@ -275,8 +275,11 @@ class Stop(Action):
         outcome = clean(session.workspace, turn.seen, picks, keeps_choice=self.keeps_choice)
         for other in session.visited:
             try:
-                if other is not session.workspace and other.buffer.version() is not None:
+                before = other.buffer.version()
+                if other is not session.workspace and before is not None:
                     clean(other, other.snapshot())
+                    if other.buffer.version() != before:
+                        session.workspace.buffer.touch()  # So the next sitting starts here.
             except Error as error:
                 session.ui.warn(f"{other.buffer.name} is left as it is: {error}")
         added = session.tally.report() if session.tally else ""

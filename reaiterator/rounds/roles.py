@@ -30,7 +30,7 @@ def offer_instruct_model(sources: Sources, kind: RoundKind, ui: Ui) -> None:
     sources.instruct_model = STARTER_INSTRUCT if answer else NO_MODEL
     if answer is None:
         ui.tell(
-            "A base model cannot rewrite or summarise to order. To add one that can, set "
+            "A base model can only guess at a rewrite or a summary. For better ones, set "
             f"instruct_model, as to {model}."
         )
     elif answer:
@@ -49,4 +49,4 @@ def _describe_starter() -> str:
     model, memory = listed[STARTER_INSTRUCT], listed[STARTER_INSTRUCT].memory_bytes / 1e9
     download = f"{model.download_bytes / 1e9:.1f} GB to download"
     where = "already here" if model.where or repo in listed else download
-    return f"{STARTER_INSTRUCT} ({where}, {memory:.1f} GB of memory)"
+    return f"{STARTER_INSTRUCT} ({where}; once quantised, it takes {memory:.1f} GB of memory)"

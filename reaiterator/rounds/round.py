@@ -146,7 +146,7 @@ def _prepare(session: Session, source: Source, kind: RoundKind, count: int) -> F
     workspace, sources, ui = session.workspace, session.sources, session.ui
 
     def waiting(progress: Progress | None) -> None:
-        workspace.record_saves()
+        session.record_saves()
         ui.waiting(replace(progress, label="Loading") if progress and sources.blind else progress)
 
     engine = engine_for(sources, kind, ui, source).watched(waiting)
@@ -208,7 +208,7 @@ def _mention_costly_lore(
 
 def _until_cancelled(session: Session, sampling: Sampling) -> Iterator[object]:
     for update in sampling:
-        session.workspace.record_saves()
+        session.record_saves()
         for notice in sampling.take_notices():
             session.ui.mention(notice)
         if session.ui.is_cancelled():

@@ -1,7 +1,7 @@
 """What a front end holds during a sitting."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -12,10 +12,11 @@ from reaiterator.buffers.file import FileBuffer
 from reaiterator.editing.tally import Tally
 from reaiterator.editing.workspace import Workspace
 from reaiterator.engine.pool import Pool
-from reaiterator.errors import InputError, ManuscriptError
+from reaiterator.errors import Error, InputError, ManuscriptError
 from reaiterator.kinds.base import RoundKind
 from reaiterator.prompting.sources import Sources
 from reaiterator.prompting.tasks import Task
+from reaiterator.rounds.other_files import OtherFiles
 from reaiterator.rounds.roles import engine_for
 from reaiterator.settings.layers import Layer
 from reaiterator.settings.resolve import Configuration
@@ -34,7 +35,7 @@ class Session:
         self.settings = workspace.configuration.as_given()
         """Without the manuscript's say."""
         self.tally: Tally | None = None
-        """Set by a front end that stays for a whole sitting."""
+        self._other_files: OtherFiles | None = None
 
     @classmethod
     def open(
@@ -63,6 +64,20 @@ class Session:
         if isinstance(error, ManuscriptError):
             raise InputError(f"{self.workspace.buffer.name}, {error}") from error
 
+    def stay(self) -> None:
+        """For a front end that stays for a whole sitting, in which any chapter may be typed in."""
+        self.tally = Tally(self.workspace)
+        if self.settings.history:
+            self._other_files = OtherFiles(self.workspace, self.workspace_for)
+        self.ui.stays_open = True
+
+    def record_saves(self) -> None:
+        """Call it often during a wait, so that one save cannot hide the one before."""
+        for workspace in self.visited:
+            workspace.record_saves()
+        if self._other_files:
+            self._other_files.record_saves()
+
     def workspace_for(self, path: Path) -> Workspace:
         """That of another file. It is not claimed, unless it has been visited."""
         for workspace in self.visited:
@@ -78,6 +93,8 @@ class Session:
         if workspace not in self.visited:
             workspace.claim()
             self.visited.append(workspace)
+            if self._other_files:
+                self._other_files.hand_over(workspace)
         return workspace
 
     def turn_to(self, path: Path) -> None:
@@ -100,3 +117,8 @@ class Session:
             stack.callback(lambda: self.ui.report_usage(self.sources.pool.describe_usage()))
             stack.callback(self.sources.pool.close)
             self.ui.clear()
+            if self._other_files:
+                for workspace in self.visited:
+                    with suppress(Error):
+                        workspace.read()
+                self._other_files.record_last_saves()

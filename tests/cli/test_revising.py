@@ -104,7 +104,7 @@ def test_a_chat_model_is_asked_and_the_end_of_the_story_is_its_prefill(desk):
     sent = desk.do("show", *how).stdout
     assert all(text in sent for text in ("the door.", "He was wet.", "“Late,”", "shorter"))
     assert "later" not in sent
-    assert "cannot rewrite or summarise to order" in desk.generate().stderr
+    assert "can only guess at a rewrite" in desk.generate().stderr
     desk.do("pick", 1)
     assert "shorter" not in desk.text
     assert desk.text.endswith(";;;@direct later\n")

@@ -219,7 +219,7 @@ def test_a_notice_and_the_keys_are_seen_in_the_editor(desk, loop, vim):
     screen.see("\\? keys")
     screen.type("gg0ve\\rshorter\r")
     until(
-        lambda: screen.is_full_screen() and "cannot rewrite or summarise" in screen.screen(),
+        lambda: screen.is_full_screen() and "can only guess at a rewrite" in screen.screen(),
         screen.screen,
     )
     assert "Ada" in screen.screen()

@@ -20,7 +20,7 @@ class Inbox:
         self._replies: list[Path] = []
 
     def open(self) -> None:
-        """A request from before now is not answered, since nobody waits for it."""
+        """A request from before now is not carried out, since it may be days old."""
         workspace = self._session.workspace
         book = workspace.book()
         for path in (workspace.buffer.path, *((*book.chapters, *book.bible) if book else ())):
@@ -28,7 +28,9 @@ class Inbox:
         for folder in self._folders:
             with suppress(OSError):
                 make_folder(folder)
-        take_requests(self._folders, self._is_in_the_sitting)
+        for request in take_requests(self._folders, self._is_in_the_sitting):
+            notices = ["The watch has only just started. Press that key again."]
+            self.reply(request, Reply(notices, has_failed=True))
 
     def close(self) -> None:
         for file in self._replies:

@@ -126,6 +126,7 @@ class Loop:
         unprepared = [before] if before else []
 
         def meanwhile() -> None:
+            self._session.record_saves()
             with suppress(Error):
                 if unprepared:
                     self._work_ahead(unprepared.pop(), is_saved=False)

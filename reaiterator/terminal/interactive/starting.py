@@ -1,7 +1,6 @@
 """What the loop and `watch` do first."""
 
 from reaiterator.document import document_of
-from reaiterator.editing.tally import Tally
 from reaiterator.rounds.session import Session
 
 # A small model writes best when it is shown a scene under way, with names and speech in it.
@@ -33,5 +32,4 @@ def start_sitting(session: Session) -> None:
     if not workspace.buffer.path.exists():
         workspace.buffer.write(None, document_of("" if workspace.book() else STARTER))
     workspace.read()
-    session.tally = Tally(workspace)
-    session.ui.stays_open = True
+    session.stay()

@@ -69,7 +69,9 @@ class Watch:
         try:
             self._inbox.open()
             self._follow(self._session.workspace)
-            screen.say(f"Watching {self._session.workspace.buffer.name}. Ctrl-C ends it.")
+            workspace = self._session.workspace
+            rest = " and the rest of its book" if workspace.book() else ""
+            screen.say(f"Watching {workspace.buffer.name}{rest}. Ctrl-C ends it.")
             screen.say("Save a ;;;! line to run a round, or a * on a separator to pick and go on.")
             task: Callable[[], None] = self._answer_save
             while True:
@@ -94,8 +96,8 @@ class Watch:
         while True:
             if request := self._inbox.take():
                 return partial(self._answer_key, request)
+            session.record_saves()
             for workspace in session.visited:
-                workspace.record_saves()
                 if self._follow(workspace).saves.happened():
                     session.workspace = workspace
                     return self._answer_save
