@@ -15,6 +15,7 @@ _PUNCTUATION = r"[.!?…,;:。！？、，\"”’'»」』)*_]"
 _CLOSERS = re.compile(rf"(?:(?!;;;){_PUNCTUATION})*")
 _LINE_END = re.compile(rf"{_PUNCTUATION}*[ \t]*(?=\n|\Z|;;;---)")
 _MORE_LINES = re.compile(r"\n(?!;;;)[ \t]*\S")
+_EMPTY_LINE = re.compile(r"\n[ \t]*\n")
 _NEARBY = 200
 
 
@@ -91,8 +92,8 @@ def find_opening(manuscript: Manuscript, at: int) -> Opening | None:
     at = _off_an_empty_line(text, line_end.end()) if line_end else at
     if _is_in_a_section(manuscript, at):
         return Opening(at, is_gap=True)
-    below = text[at : manuscript.end]
-    if not text[:at].strip() or not (below.strip() or (is_on_words and "\n" in below)):
+    is_above_empty_lines = is_on_words and at < manuscript.end and _EMPTY_LINE.match(text, at)
+    if not text[:at].strip() or not (text[at : manuscript.end].strip() or is_above_empty_lines):
         return None
     is_wrapped = _MORE_LINES.match(text, at) and not ends_sentence(text[max(0, at - _NEARBY) : at])
     return Opening(at, is_gap=not line_end or bool(is_wrapped))

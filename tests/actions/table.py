@@ -85,6 +85,7 @@ ROWS = [
     Row("the last paragraph, above empty lines", "Mara woke and\n\n\n\n",
         [("continue", "a|nd"), ("keep", "|Rain")], "Mara woke and Rain fell.\n\n\n\n",
         sent="Mara woke and"),
+    Row("right above a quit", QUIT, [GO, ("drop", "|Mara")], QUIT),
     Row("above a direction further up", DIRECTED, [("continue", "One d|ay"), ("keep", "|Rain")],
         THREE.replace("day.", "day. Rain fell.\n;;;# it rains"),
         sent=f"{NOTE % 'it rains'}One day."),
