@@ -46,10 +46,6 @@ class Past(Recorder):
         """Whether there is a history under the buffer's name. It opens nothing."""
         return self._buffer.is_stored and history_path(self._buffer.path).exists()
 
-    def is_at(self, data: bytes) -> bool:
-        """Whether that is the present state."""
-        return self.recall(lambda own: bool(own.head and own.holds(own.head, data)))
-
     def claim(self) -> None:
         """For the holder of the buffer's lock."""
         self.follow()

@@ -11,7 +11,7 @@ from reaiterator.contract.round import Round
 from reaiterator.engine.engine import Engine
 from reaiterator.kinds.base import Picked, RoundKind
 from reaiterator.manuscript.block import Option
-from reaiterator.manuscript.directions import beats_ahead, end_of_directions, with_directions_noted
+from reaiterator.manuscript.directions import beats_ahead, with_directions_noted, with_quit_at
 from reaiterator.manuscript.edits import contained, with_appended, with_block
 from reaiterator.manuscript.joining import ends_in_code
 from reaiterator.manuscript.layout import Turn
@@ -127,12 +127,10 @@ class Continuation(RoundKind):
 
     @cached_property
     def _sent(self) -> Snapshot:
-        """As if there were a quit marker at its place, or below the directions for that."""
-        text = self.start.document.text
+        """As if there were a quit marker at its place."""
         if self.at is None:
             return self.start
-        cut = end_of_directions(text, self.cursor)
-        return self.start.with_text(f"{text[:cut]}\n;;;---^{text[cut:]}")
+        return self.start.with_text(with_quit_at(self.start.document.text, self.cursor))
 
 
 def continuing(engine: Engine, parts: Sequence[Part]) -> Task:

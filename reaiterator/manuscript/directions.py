@@ -5,17 +5,26 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from reaiterator.manuscript.parts import Part, PartKind, text_of
+from reaiterator.manuscript.spans import OPEN
 
 _DIRECT, _NOTE, _DONE = ";;;@direct", ";;;#", ";;;# done:"
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
 NOTE_LINES = (_DIRECT, _NOTE)
-_RUN = re.compile(rf"(?:\n(?:{_NOTE}.*\n)*{_DIRECT}.*)*")
+_RUN = re.compile(rf"(?:\n(?:(?:{_NOTE}.*|[ \t]*)\n)*+{_DIRECT}.*)+")
+_EMPTY_LINES = re.compile(r"(?<=\n)[ \t]*(?=\n)")
 
 
-def end_of_directions(text: str, at: int) -> int:
-    """Past those that stand right under the line that ends at `at`, and notes among them."""
-    found = _RUN.match(text, at)
-    return found.end() if found else at
+def with_quit_at(text: str, at: int) -> str:
+    """So that the prompt ends there, and has any directions that come before the next words.
+
+    Each line keeps its number. Directions that head the paragraph of a span are that span's.
+    """
+    run = _RUN.match(text, at)
+    if run and not run[0].startswith(tuple(f"\n{each}" for each in NOTE_LINES)):
+        paragraph = _PARAGRAPH_BREAK.split(text[run.end() :].lstrip(), maxsplit=1)[0]
+        run = None if OPEN in paragraph else run
+    lines, end = (_EMPTY_LINES.sub(_NOTE, run[0]), run.end()) if run else ("", at)
+    return f"{text[:at]}{lines}\n;;;---^{text[end:]}"
 
 
 def _last_directions(parts: Sequence[Part]) -> list[Part]:
@@ -48,13 +57,23 @@ def beats_ahead(parts: Sequence[Part]) -> list[Part]:
 
 
 def directions_for_span(text: str, above: Sequence[Part]) -> list[Part]:
-    """Those of the lowest place, unless they are the beats of a scene in an earlier paragraph."""
+    """Those in its paragraph, or just above it. Any that are part of an earlier one are not its."""
     lowest = beats_ahead(above)
-    if not lowest:
-        return []
-    are_beats = len(lowest) > 1 or _done_above(text.split("\n"), lowest[0])
-    between = text_of(above[above.index(lowest[-1]) :]).lstrip()
-    return [] if are_beats and _PARAGRAPH_BREAK.search(between) else lowest
+    lines, own = text.split("\n") if lowest else [], []
+    for direction in lowest:
+        between = text_of(above[above.index(direction) :])
+        words = between.lstrip()
+        is_set_apart = "\n" in between[: len(between) - len(words)]
+        is_under_words = _is_under_words(lines, direction)
+        if not _PARAGRAPH_BREAK.search(words) and not (is_set_apart and is_under_words):
+            own.append(direction)
+    return own
+
+
+def _is_under_words(lines: Sequence[str], direction: Part) -> bool:
+    above = (lines[at] for at in reversed(range(direction.line - 1)))
+    line = next((each for each in above if not each.startswith(NOTE_LINES)), "")
+    return bool(line.strip()) and not line.startswith(";;;")
 
 
 def with_directions_noted(text: str, parts: Sequence[Part]) -> str:

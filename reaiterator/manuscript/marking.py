@@ -100,13 +100,21 @@ def find_opening(manuscript: Manuscript, at: int) -> Opening | None:
 
 
 def _above_notes(manuscript: Manuscript, line_start: int) -> Opening | None:
-    """Notes and directions belong to the text above them, as they do at the prompt's end."""
-    text, start, at = manuscript.text, line_start, manuscript.end
-    while start and text.startswith(NOTE_LINES, start):
-        at, start = start - 1, text.rfind("\n", 0, start - 1) + 1
-    if at >= manuscript.end or _is_in_a_section(manuscript, at):
+    """Notes and directions go with the text above them, as they do at the prompt's end."""
+    text = manuscript.text
+    if not text.startswith(NOTE_LINES, line_start) or line_start > manuscript.end:
         return None
-    return Opening(at, is_gap=False) if manuscript.rewritten(text[:at]).visible.strip() else None
+    head = text[:line_start]
+    if _is_in_a_section(manuscript, line_start) or not manuscript.rewritten(head).visible.strip():
+        return None
+    at = line_start - 1
+    for line in reversed(head[:-1].split("\n")):
+        if line.strip() and not line.startswith(NOTE_LINES):
+            break
+        at -= len(line) + 1
+    if line.startswith(";;;") and not line.startswith(OPEN):
+        raise RefusalError("Put the cursor at the end of the text to go on from.")
+    return Opening(at, is_gap=False)
 
 
 def find_selection(manuscript: Manuscript, start: int, end: int) -> tuple[int, int]:

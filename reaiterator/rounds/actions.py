@@ -273,13 +273,16 @@ class Stop(Action):
         is_named = self.numbers or (self.cursor and turn.place.candidate)
         picks = turn.options() if is_named else ()
         outcome = clean(session.workspace, turn.seen, picks, keeps_choice=self.keeps_choice)
+        bookmark, book = session.workspace, turn.seen.book
+        if book and book.chapters and bookmark.buffer.path in book.bible:
+            bookmark = session.workspace_for(book.last_changed())
         for other in session.visited:
             try:
                 before = other.buffer.version()
                 if other is not session.workspace and before is not None:
                     clean(other, other.snapshot())
                     if other.buffer.version() != before:
-                        session.workspace.buffer.touch()  # So the next sitting starts here.
+                        bookmark.buffer.touch()  # So that the next sitting starts there.
             except Error as error:
                 session.ui.warn(f"{other.buffer.name} is left as it is: {error}")
         added = session.tally.report() if session.tally else ""

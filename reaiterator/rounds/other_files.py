@@ -10,6 +10,9 @@ from reaiterator.buffers.file import FileBuffer
 from reaiterator.buffers.saves import Saves
 from reaiterator.editing.workspace import Workspace
 from reaiterator.errors import Error
+from reaiterator.history.database import HistoryError
+from reaiterator.history.shelf import history_path
+from reaiterator.history.store import History
 
 _SECONDS_TO_LOOK = 0.1
 _SECONDS_TO_LIST = 2
@@ -20,7 +23,7 @@ _SECONDS_TO_LIST = 2
 class _File:
     buffer: FileBuffer
     saves: Saves
-    data: bytes | None
+    data: bytes
     """As it was last seen. A save replaces that, and no history may have it yet."""
 
 
@@ -42,54 +45,79 @@ class OtherFiles:
             return
         self._next_look = now + _SECONDS_TO_LOOK
         if now > self._next_list:
-            self._add_new_files()
+            self._record_gone_and_new()
         for path, file in self._files.items():
             if file.saves.happened():
-                self._record(path, file)
+                self._record_save(path, file)
 
     def record_last_saves(self) -> None:
+        self._record_gone_and_new()
         for path, file in self._files.items():
             if file.saves.is_pending():
-                self._record(path, file)
+                self._record_save(path, file)
 
     def hand_over(self, workspace: Workspace) -> None:
         """To one that has just been claimed, which records the saves from now on."""
-        self._claimed.add(workspace.buffer.path)
-        if file := self._files.pop(workspace.buffer.path, None):
+        path = workspace.buffer.path
+        self._claimed.add(path)
+        file = self._files.pop(path, None)
+        if file and file.data and not _is_recorded(path, file.data):
             with suppress(Error):
-                _record_replaced(workspace, file.data)
+                workspace.past.record_state(workspace.buffer.decode(file.data))
 
-    def _add_new_files(self) -> None:
+    def _add_new_files(self) -> list[Path]:
         self._next_list = time.monotonic() + _SECONDS_TO_LIST
         book = None
         with suppress(Error):  # The next round names the mistake.
             book = self._first.book()
-        for path in (*book.bible, *book.chapters) if book else ():
-            if path not in self._files and path not in self._claimed:
-                buffer = FileBuffer(path, self._first.ui.warn)
-                self._files[path] = _File(
-                    buffer, Saves(buffer, _SECONDS_TO_LOOK / 2), _read(buffer)
-                )
+        listed = (*book.bible, *book.chapters) if book else ()
+        new = [path for path in listed if path not in self._files and path not in self._claimed]
+        for path in new:
+            buffer = FileBuffer(path, self._first.ui.warn)
+            self._files[path] = _File(buffer, Saves(buffer, _SECONDS_TO_LOOK / 2), _read(buffer))
+        return new
 
-    def _record(self, path: Path, file: _File) -> None:
-        """If another reaiterator has the file, or wrote this text, that one records it."""
-        before, now = file.data, _read(file.buffer)
-        if now is None or now == before:
+    def _record_gone_and_new(self) -> None:
+        """In that order, so that a renamed file gets the past of its old name."""
+        for path, file in self._files.items():
+            if file.data and not path.exists() and path.parent.is_dir():
+                self._record(path, file.data)
+                file.data = b""
+        for path in self._add_new_files():
+            self._record(path, self._files[path].data)
+
+    def _record_save(self, path: Path, file: _File) -> None:
+        now = _read(file.buffer)
+        if now == file.data:
             return
+        for original, other in self._files.items():
+            if now and other.data == now:  # First, or it would be taken for the copy.
+                self._record(original, now)
+        self._record(path, file.data, now)
         file.data = now
+
+    def _record(self, path: Path, *texts: bytes) -> None:
+        """Those that its history lacks. If another reaiterator has the file, that one does this."""
+        missing = [data for data in texts if data and not _is_recorded(path, data)]
+        if not missing:
+            return
         with suppress(Error), closing(self._open_workspace(path)) as workspace:
-            if not workspace.past.is_at(now):
-                workspace.claim()
-                _record_replaced(workspace, before)
-                workspace.past.record_state(workspace.buffer.decode(now))
+            workspace.claim()
+            for data in dict.fromkeys(filter(None, [*missing, texts[-1]])):
+                workspace.past.record_state(workspace.buffer.decode(data))
 
 
-def _read(buffer: FileBuffer) -> bytes | None:
+def _read(buffer: FileBuffer) -> bytes:
     with suppress(Error):
         return buffer.read_undecoded()
-    return None
+    return b""
 
 
-def _record_replaced(workspace: Workspace, data: bytes | None) -> None:
-    if data and not workspace.past.recall(lambda history: history.blob_of(data)):
-        workspace.past.record_state(workspace.buffer.decode(data))
+def _is_recorded(path: Path, data: bytes) -> bool:
+    """Under that name, on disk. A `Workspace` would also count a past that it could copy."""
+    stored = history_path(path)
+    with suppress(HistoryError):
+        if stored.exists():
+            with closing(History(stored, create=False)) as history:
+                return bool(history.blob_of(data))
+    return False

@@ -31,6 +31,7 @@ class Row:
 ONE = "Mara woke.\n"
 THREE = "One day.\n\nTwo days came.\n\nThree.\n"
 DIRECTED = THREE.replace("day.", "day.\n;;;@direct it rains")
+SPACED = THREE.replace("Two", ";;;@direct it rains\n\n;;;@direct dawn\n\nTwo")
 DOOR = "Mara opened the green door. She ran.\n"
 SPAN = "Mara opened the ;;;{green;;;} door.\n"
 SKIP = "Mara woke.\n;;;-\nthe butler did it\n;;;\nShe ran.\n"
@@ -100,9 +101,18 @@ ROWS = [
     Row("on a note further up", THREE.replace("day.", "day.\n;;;# more here"),
         [("continue", "more |here"), ("drop", "|One")],
         THREE.replace("day.", "day.\n;;;# more here"), sent="One day."),
-    Row("on a direction between paragraphs", THREE.replace("Two", ";;;@direct dawn\n\nTwo"),
-        [("continue", "direct |dawn"), ("keep", "|Rain")],
-        THREE.replace("\nTwo", "Rain fell.\n;;;# dawn\n\nTwo"), ("Rain fell.", "Day came.")),
+    Row("on beats between paragraphs", SPACED,
+        [("continue", "direct |dawn"), ("keepAndContinue", "|Rain"), ("stop", "|Three")],
+        SPACED.replace("day.", "day. Rain fell."),
+        sent=f"One day.\n\n{NOTE % 'it rains'}Rain fell."),
+    Row("on a note above a paragraph", THREE.replace("Two", ";;;# a plan\nTwo"),
+        [("continue", "a |plan"), ("keep", "|Rain")],
+        THREE.replace("day.\n\n", "day. Rain fell.\n\n;;;# a plan\n"), sent="One day."),
+    Row("on a note under a cut", CUT.replace("end\n\n", "end\n;;;# a plan\n"),
+        [("continue", "a |plan")], CUT.replace("end\n\n", "end\n;;;# a plan\n"),
+        refusal="end of the text"),
+    Row("above a span's direction", f"{ONE}\n;;;@direct darker\n{SPAN}", [GO, ("keep", "|Rain")],
+        f"Mara woke. Rain fell.\n\n;;;@direct darker\n{SPAN}", sent="Mara woke."),
     Row("on a note above the story", f";;;# a plan\n{ONE}", [("continue", "a |plan")],
         f";;;# a plan\n{ONE}CANDIDATES\n", sent="Mara woke."),
     Row("a gap", DOOR, [("continue", "door|."), ("keep", "|Rain")],
@@ -153,6 +163,11 @@ ROWS = [
     Row("a span leaves the beats of an earlier scene", f"{BEATS}She ran.\n\n{SPAN}",
         [("revise", "gr|een"), ("keep", "|red\n")],
         f"{BEATS}She ran.\n\nMara opened the red door.\n", WORDS),
+    Row("a span leaves the beats under the paragraph above", f"{BEATS}\n;;;@direct darker\n{SPAN}",
+        [("revise", "gr|een"), ("keep", "|red\n")], f"{BEATS}\nMara opened the red door.\n", WORDS),
+    Row("a span leaves a direction further up", f"{DIRECTED}\n{SPAN}",
+        [("revise", "gr|een"), ("keepMine", "|One")], f"{DIRECTED}\nMara opened the green door.\n",
+        WORDS),
     Row("a span takes only the nearest directions", f"{DIRECTED}\n;;;@direct darker\n{SPAN}",
         [("revise", "gr|een"), ("keep", "|red\n")], f"{DIRECTED}\nMara opened the red door.\n",
         WORDS),

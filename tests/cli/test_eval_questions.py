@@ -98,6 +98,15 @@ def test_a_case_is_known_by_what_its_prompt_uses(desk, table):
     assert "no change, over 9 of 10 cases" in said(desk, "--against", "last")
 
 
+def test_a_case_is_known_when_a_new_side_uses_another_column(desk):
+    (desk.folder / "t.csv").write_text("review,title,label\nfine,A,good\ndull,B,good\n")
+    (desk.folder / "other.txt").write_text(PROMPT.replace("review", "title"))
+    said(desk)
+    (desk.folder / "t.csv").write_text("review,title,label\ndull,B,bad\nfine,A,good\n")
+    changes = found(desk, "other.txt", "--against", 1)["against"]["changes"]
+    assert [each["common"] for each in changes] == [2, 2]
+
+
 def test_changed_checks_are_judged_on_the_stored_answers(desk, table):
     said(desk)
     table("good good " + "bad " * 6)

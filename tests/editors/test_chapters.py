@@ -114,3 +114,40 @@ def test_a_key_from_just_before_the_watch_started_gets_an_answer(desk, terminal,
     terminal(COMMAND, "watch", ".", *desk.scripted).see("and the rest of its book")
     screen.type(":call map(timer_info(), 'timer_pause(v:val.id, 0)')\r")
     screen.see("only just started")
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+def test_a_chapter_that_another_is_copied_over_can_be_had_back(
+    desk, terminal, chapters, has_history
+):
+    third = desk.folder / "3.txt"
+    third.write_text("The walrus left the harbour at dawn\n")
+    if has_history:
+        desk.run("generate", "3.txt", *desk.scripted)
+        desk.run("pick", "3.txt", 1)
+    screen = terminal(COMMAND, "watch", "2.txt", *desk.scripted)
+    screen.see("Watching")
+    chapters[0].write_bytes(third.read_bytes())
+    screen.type("\x03")
+    screen.see("exit ")
+    assert desk.run("log", "1.txt", "--show", 1).stdout == "Mara woke\n"
+    assert "Mara woke" not in desk.run("log", "3.txt", "--all").stdout
+
+
+def test_a_new_chapter_and_a_deleted_one_are_recorded(desk, terminal, chapters):
+    terminal(COMMAND, "watch", "2.txt", *desk.scripted).see("Watching")
+    chapters[0].unlink()
+    (desk.folder / "3.txt").write_text("The walrus left\n")
+    until(lambda: has_recorded(desk, "3.txt", "walrus") and has_recorded(desk, "1.txt", "woke"))
+
+
+def test_a_stop_in_the_bible_leaves_the_place_in_the_last_chapter(desk, terminal, chapters):
+    (desk.folder / "reaiterator.toml").write_text('chapters = ["*.txt"]\nbible = ["bible.md"]\n')
+    (desk.folder / "bible.md").write_text("A tale.\n")
+    screen = terminal(COMMAND, "2.txt", *desk.scripted, "-g", 2, needs="vim", env=VIM)
+    screen.see("Tobias came")
+    screen.type("\\e")
+    screen.see("seed 2.")
+    screen.type(":e 1.txt\rA early\x1b:w\r:e bible.md\r\\s")
+    screen.see("exit 0")
+    assert desk.run("show", ".").stdout.endswith("Mara woke early")
