@@ -20,9 +20,8 @@ def match_cases(
     Only the inputs that both prompts use count, so a prompt may take up a column or drop one.
     """
     shared = [key for key in setups[1].inputs if key in setups[0].inputs]
-    if not shared and new:  # Another prompt of the new run may still use the old one's.
-        shared = [key for key in setups[0].inputs if key in new[0].values]
-        shared = shared if len(shared) == len(setups[0].inputs) else []
+    if not shared and new and new[0].values.keys() >= set(setups[0].inputs):
+        shared = list(setups[0].inputs)  # Another prompt of the new run still uses those.
     ways: list[Callable[[Case], Hashable]] = [lambda case: case.key]
     if not setups[0].digest or not setups[1].digest:  # Format 1 has them only in the label.
         ways.append(lambda case: case.label)
