@@ -21,7 +21,7 @@ from reaiterator.settings.resolve import Configuration
 from reaiterator.system import commands
 from reaiterator.ui import Ui
 
-_SECONDS_TO_SAVE = 0.05
+SECONDS_TO_SAVE = 0.05
 
 
 class Workspace:
@@ -37,7 +37,7 @@ class Workspace:
         self._book = book
         self._known_as = buffer.path
         self._claimed = False
-        self._saves = Saves(buffer, _SECONDS_TO_SAVE)
+        self._saves = Saves(buffer, SECONDS_TO_SAVE)
         self._agreed: set[Loss] = set()
         self._stars: dict[Option, str | None] = {}
 

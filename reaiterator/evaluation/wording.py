@@ -76,13 +76,17 @@ def list_caveats(total: Total, errors: Sequence[tuple[str, int, int]]) -> Iterat
     if total.cut_short:
         yield f"{total.cut_short:,} of the failures ran into n_tokens. Raise it, or set stop."
     if trimmed := total.facts.trimmed:
-        more = f" and {len(trimmed) - 1:,} more" if len(trimmed) > 1 else ""
-        yield f"Case {trimmed[0]}{more}: the prompt was trimmed to fit. Raise max_len."
+        cases = _name_cases(trimmed[0], len(trimmed))
+        yield f"{cases}: the prompt was trimmed to fit. Raise max_len."
     for message, count, first in errors[:_ERRORS_SHOWN]:
         if message != total.facts.error:
-            yield f"Case {first}{f' and {count - 1:,} more' if count > 1 else ''}: {message}"
+            yield f"{_name_cases(first, count)}: {message}"
     if rest := errors[_ERRORS_SHOWN:]:
         yield f"Other errors: {sum(count for _, count, _ in rest):,}. --json and --csv give each."
+
+
+def _name_cases(first: int, count: int) -> str:
+    return f"Case {first} and {count - 1:,} more" if count > 1 else f"Case {first}"
 
 
 def describe_sampling(facts: Facts) -> str:

@@ -1,10 +1,11 @@
 """What the writer's choices add up to: training data, and each source's record."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reaiterator.contract.candidates import Candidate
+from reaiterator.contract.round import Round
 from reaiterator.history.store import History, State
 from reaiterator.stats import CHANCE, Interval, chance_of_split, share_interval
 
@@ -103,14 +104,7 @@ def list_fates(history: History) -> list[Fate]:
     states, marks = standing(history), history.marks().rounds
     numbers = {number for state in states for number in state.offers}
     rounds = {number: found for number in numbers if (found := history.round(number))}
-    first_rounds: dict[tuple[int | None, int], int] = {}
-    for state in states:
-        block: dict[int, int] = {}
-        for number in state.offers:
-            for each in rounds[number].candidates if number in rounds else ():
-                key = number, each.number
-                first_rounds.setdefault(key, block.get(each.number, number))
-                block[each.number] = first_rounds[key]
+    first_rounds = _find_first_rounds(states, rounds)
     picks = {
         (first_rounds.get((pick.round, pick.number)), pick.number)
         for state in states
@@ -123,6 +117,21 @@ def list_fates(history: History) -> list[Fate]:
             facts = round_.source, bool(each.text), (first, each.number) in picks
             fates.append(Fate(marks[first], each.number, *facts))
     return fates
+
+
+def _find_first_rounds(
+    states: Sequence[State], rounds: Mapping[int, Round]
+) -> dict[tuple[int | None, int], int]:
+    """By a candidate's round and number, the round in which it was first offered."""
+    first_rounds: dict[tuple[int | None, int], int] = {}
+    for state in states:
+        block: dict[int, int] = {}
+        for number in state.offers:
+            for each in rounds[number].candidates if number in rounds else ():
+                key = number, each.number
+                first_rounds.setdefault(key, block.get(each.number, number))
+                block[each.number] = first_rounds[key]
+    return first_rounds
 
 
 def records(fates: Sequence[Fate]) -> list[Record]:

@@ -16,7 +16,7 @@ _OPENING = re.compile(r"<!--|%%|;;;[#@]|===?[v^]===")
 _OPENING_IN_PLAIN_TEXT = re.compile(r";;;[#@]")
 _SIGNS = ("<!--", "%%", ";;;", "v===", "^===")
 _NAME = re.compile(r";;;@(\S*)")
-_EMPTY_LINE = re.compile(r"\n[ \t]*+\n")
+EMPTY_LINE = re.compile(r"\n[ \t]*+\n")
 _DEEPEST_INDENT = 32
 
 
@@ -120,7 +120,7 @@ def _html(text: str, start: int, closable: bool) -> Aside:
 def _obsidian(text: str, start: int) -> Aside:
     """As with HTML's, one that opens in mid-line must close in its paragraph."""
     closing = text.find("%%", start + 2)
-    if closing < 0 or (not starts_line(text, start) and _EMPTY_LINE.search(text, start, closing)):
+    if closing < 0 or (not starts_line(text, start) and EMPTY_LINE.search(text, start, closing)):
         return Aside(AsideKind.UNCLOSED_COMMENT, start, start + 2)
     return Aside(AsideKind.OBSIDIAN_COMMENT, start, closing + 2)
 

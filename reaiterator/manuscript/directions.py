@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from reaiterator.manuscript.asides import EMPTY_LINE
 from reaiterator.manuscript.parts import Part, PartKind, text_of
 from reaiterator.manuscript.spans import OPEN
 
 _DIRECT, _NOTE, _DONE = ";;;@direct", ";;;#", ";;;# done:"
-_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
 NOTE_LINES = (_DIRECT, _NOTE)
 _RUN = re.compile(rf"(?:\n(?:(?:{_NOTE}.*|[ \t]*)\n)*+{_DIRECT}.*)+")
-_EMPTY_LINES = re.compile(r"(?<=\n)[ \t]*(?=\n)")
+_INSIDE_EMPTY_LINE = re.compile(r"(?<=\n)[ \t]*(?=\n)")
 
 
 def with_quit_at(text: str, at: int) -> str:
@@ -21,9 +21,9 @@ def with_quit_at(text: str, at: int) -> str:
     """
     run = _RUN.match(text, at)
     if run and not run[0].startswith(tuple(f"\n{each}" for each in NOTE_LINES)):
-        paragraph = _PARAGRAPH_BREAK.split(text[run.end() :].lstrip(), maxsplit=1)[0]
+        paragraph = EMPTY_LINE.split(text[run.end() :].lstrip(), maxsplit=1)[0]
         run = None if OPEN in paragraph else run
-    lines, end = (_EMPTY_LINES.sub(_NOTE, run[0]), run.end()) if run else ("", at)
+    lines, end = (_INSIDE_EMPTY_LINE.sub(_NOTE, run[0]), run.end()) if run else ("", at)
     return f"{text[:at]}{lines}\n;;;---^{text[end:]}"
 
 
@@ -59,13 +59,15 @@ def beats_ahead(parts: Sequence[Part]) -> list[Part]:
 def directions_for_span(text: str, above: Sequence[Part]) -> list[Part]:
     """Those in its paragraph, or just above it. Any that are part of an earlier one are not its."""
     lowest = beats_ahead(above)
-    lines, own = text.split("\n") if lowest else [], []
+    if not lowest:
+        return []
+    lines, own = text.split("\n"), []
     for direction in lowest:
         between = text_of(above[above.index(direction) :])
         words = between.lstrip()
         is_set_apart = "\n" in between[: len(between) - len(words)]
         is_under_words = _is_under_words(lines, direction)
-        if not _PARAGRAPH_BREAK.search(words) and not (is_set_apart and is_under_words):
+        if not EMPTY_LINE.search(words) and not (is_set_apart and is_under_words):
             own.append(direction)
     return own
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from reaiterator.errors import RefusalError
+from reaiterator.manuscript.asides import EMPTY_LINE
 from reaiterator.manuscript.directions import NOTE_LINES
 from reaiterator.manuscript.parse import Manuscript
 from reaiterator.manuscript.regions import RegionKind, list_regions
@@ -15,7 +16,6 @@ _PUNCTUATION = r"[.!?…,;:。！？、，\"”’'»」』)*_]"
 _CLOSERS = re.compile(rf"(?:(?!;;;){_PUNCTUATION})*")
 _LINE_END = re.compile(rf"{_PUNCTUATION}*[ \t]*(?=\n|\Z|;;;---)")
 _MORE_LINES = re.compile(r"\n(?!;;;)[ \t]*\S")
-_EMPTY_LINE = re.compile(r"\n[ \t]*\n")
 _NEARBY = 200
 
 
@@ -92,7 +92,7 @@ def find_opening(manuscript: Manuscript, at: int) -> Opening | None:
     at = _off_an_empty_line(text, line_end.end()) if line_end else at
     if _is_in_a_section(manuscript, at):
         return Opening(at, is_gap=True)
-    is_above_empty_lines = is_on_words and at < manuscript.end and _EMPTY_LINE.match(text, at)
+    is_above_empty_lines = is_on_words and at < manuscript.end and EMPTY_LINE.match(text, at)
     if not text[:at].strip() or not (text[at : manuscript.end].strip() or is_above_empty_lines):
         return None
     is_wrapped = _MORE_LINES.match(text, at) and not ends_sentence(text[max(0, at - _NEARBY) : at])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reaiterator.buffers.file import FileBuffer
 from reaiterator.buffers.saves import Saves
-from reaiterator.editing.workspace import Workspace
+from reaiterator.editing.workspace import SECONDS_TO_SAVE, Workspace
 from reaiterator.errors import Error
 from reaiterator.history.database import HistoryError
 from reaiterator.history.shelf import history_path
@@ -74,7 +74,7 @@ class OtherFiles:
         new = [path for path in listed if path not in self._files and path not in self._claimed]
         for path in new:
             buffer = FileBuffer(path, self._first.ui.warn)
-            self._files[path] = _File(buffer, Saves(buffer, _SECONDS_TO_LOOK / 2), _read(buffer))
+            self._files[path] = _File(buffer, Saves(buffer, SECONDS_TO_SAVE), _read(buffer))
         return new
 
     def _record_gone_and_new(self) -> None:

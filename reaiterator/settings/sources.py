@@ -39,19 +39,19 @@ def list_sources(config: Config, names: Sequence[str], sweeps: Sequence[str]) ->
 
 
 def _named_source(config: Config, name: str) -> Source:
-    if name not in config.profiles and _MODEL_ALONE.match(name):
+    if not name or name in config.profiles:
+        # A flag such as --threads applies to every source, but does not replace a source's model.
+        own = tuple(each for each in config.profile(name) if each.name in SOURCE_NAMES)
+        return Source(name, name, own)
+    if _MODEL_ALONE.match(name):
         return Source(name, model=layer_of({"backend": "", "model": name}))
-    if ":" in name and name not in config.profiles:
+    if ":" in name:
         backend, _, model = name.partition(":")
         return Source(without_secrets(name), model=layer_of({"backend": backend, "model": model}))
-    if name and name not in config.profiles:
-        raise InputError(
-            f"There is no profile {name}. {nearest(name, config.profiles)} "
-            "For a model, give its path or its whole name, as in HuggingFaceTB/SmolLM2-135M."
-        )
-    # A flag such as --threads applies to every source, but does not replace a source's model.
-    own = tuple(each for each in config.profile(name) if each.name in SOURCE_NAMES)
-    return Source(name, name, own)
+    raise InputError(
+        f"There is no profile {name}. {nearest(name, config.profiles)} "
+        "For a model, give its path or its whole name, as in HuggingFaceTB/SmolLM2-135M."
+    )
 
 
 def _read_sweep(text: str) -> list[tuple[str, str]]:

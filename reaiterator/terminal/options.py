@@ -88,7 +88,7 @@ class _Setting(click.Option):
         return [CompletionItem(word) for word in words if word.startswith(incomplete)]
 
 
-class Number(click.Option):
+class _Number(click.Option):
     """Its help leaves out the range. An error gives that, to whoever goes past it."""
 
     def get_help_extra(self, ctx: click.Context) -> click.types.OptionHelpExtra:
@@ -330,6 +330,7 @@ def _unescaped(key: str, value: object) -> object:
     return unescape(str(value))
 
 
+number_option = functools.partial(click.option, cls=_Number, metavar="N")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -350,11 +351,4 @@ def source_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 blind = click.option("--blind", is_flag=True, help="Shuffle candidates and hide their sources.")
-case = click.option(
-    "--case",
-    cls=Number,
-    type=click.IntRange(1),
-    default=1,
-    metavar="N",
-    help="Which of its cases.  [1]",
-)
+case = number_option("--case", type=click.IntRange(1), default=1, help="Which of its cases.  [1]")

@@ -14,8 +14,8 @@ from reaiterator.terminal.options import (
     MODEL_FLAGS,
     FileCommand,
     Invocation,
-    Number,
     as_json,
+    number_option,
     source_options,
 )
 
@@ -73,14 +73,7 @@ def score(invocation: Invocation, report: Path | None, as_json: bool, **how: Any
 
 @click.command(cls=FileCommand, shown=("n_gens", "n_tokens", "url", "seed"))
 @source_options
-@click.option(
-    "--repeats",
-    cls=Number,
-    type=click.IntRange(1, 100),
-    default=3,
-    metavar="N",
-    help="Timings of each.  [3]",
-)
+@number_option("--repeats", type=click.IntRange(1, 100), default=3, help="Timings of each.  [3]")
 @report_option
 @as_json
 def compare(

@@ -16,8 +16,8 @@ from reaiterator.terminal.options import (
     ROUND_FLAGS,
     FileCommand,
     Invocation,
-    Number,
     as_json,
+    number_option,
     source_options,
 )
 
@@ -56,17 +56,11 @@ _BRIEFS = {
 @click.argument("file", required=False, type=click.Path(readable=False))
 @click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[OTHER]...")
 @source_options
-@click.option(
-    "--limit", cls=Number, type=click.IntRange(1), metavar="N", help="Run only the first N cases."
-)
+@number_option("--limit", type=click.IntRange(1), help="Run only the first N cases.")
 @click.option("--failed", is_flag=True, help="Run only the cases that failed last time.")
 @click.option("--against", metavar="RUN", help="Compare with an earlier run: its number, or last.")
-@click.option(
-    "--min-pass",
-    cls=Number,
-    type=click.FloatRange(0, 1),
-    metavar="RATE",
-    help="Exit with 4 below this.",
+@number_option(
+    "--min-pass", type=click.FloatRange(0, 1), metavar="RATE", help="Exit with 4 below this."
 )
 @click.option("--no-worse", is_flag=True, help="Exit with 4 if it is worse by more than chance.")
 @click.option("--run", "recorded", metavar="RUN", help="Show an earlier run, and sample nothing.")

@@ -11,7 +11,7 @@ import click
 from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.system import files
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, as_json, number_option
 
 if TYPE_CHECKING:
     from reaiterator.book.passages import Passage
@@ -20,15 +20,7 @@ if TYPE_CHECKING:
 @click.command(cls=FileCommand)
 @click.argument("file", type=click.Path(readable=False))
 @click.argument("words", nargs=-1)
-@click.option(
-    "-n",
-    "--limit",
-    cls=Number,
-    type=click.IntRange(1),
-    default=10,
-    metavar="N",
-    help="At most.  [10]",
-)
+@number_option("-n", "--limit", type=click.IntRange(1), default=10, help="At most.  [10]")
 @click.option("--visible", is_flag=True, help="Leave out text that is hidden from the model.")
 @as_json
 def find(

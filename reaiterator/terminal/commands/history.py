@@ -9,7 +9,7 @@ import click
 from reaiterator.errors import InputError
 from reaiterator.terminal.commands.books import for_each_chapter
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, as_json, number_option
 
 if TYPE_CHECKING:
     from reaiterator.editing.workspace import Workspace
@@ -77,19 +77,15 @@ def restore(invocation: Invocation, name: str) -> None:
     help="Clean text; prompt and completion; or prompt, chosen and rejected.",
 )
 @click.option("--visible", is_flag=True, help="Leave out text in skips and after a quit.")
-@click.option(
+@number_option(
     "--max-length",
-    cls=Number,
     type=click.IntRange(2),
     default=1024,
-    metavar="N",
     help="Cut prompts from their start, to fit rows in this many tokens.  [1024]",
 )
-@click.option(
+@number_option(
     "--max-tokens",
-    cls=Number,
     type=click.IntRange(1),
-    metavar="N",
     help="Then cut completions, until a whole row fits in this many.",
 )
 def export(

@@ -11,7 +11,7 @@ import click
 from reaiterator.errors import Error, InputError
 from reaiterator.system import commands, files
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, as_json, number_option
 
 if TYPE_CHECKING:
     from reaiterator.editing.workspace import Workspace
@@ -23,9 +23,7 @@ _Listing = tuple[str, list["Entry"]]
 
 @click.command(cls=FileCommand)
 @click.option("--grep", metavar="TEXT", help="Only what contains this, in any letter case.")
-@click.option(
-    "-n", "last", cls=Number, type=click.IntRange(1), metavar="N", help="Only the last N rounds."
-)
+@number_option("-n", "last", type=click.IntRange(1), help="Only the last N rounds.")
 @click.option("--all", "unfolded", is_flag=True, help="Also other texts that had this name.")
 @click.option("--show", metavar="ID", help="Print a state's text, or a round's candidates.")
 @click.option("--diff", metavar="ID", help="Print what has changed since a state.")

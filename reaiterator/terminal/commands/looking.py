@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING
 import click
 
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import MODEL_FLAGS, FileCommand, Invocation, Number, as_json, case
+from reaiterator.terminal.options import (
+    MODEL_FLAGS,
+    FileCommand,
+    Invocation,
+    as_json,
+    case,
+    number_option,
+)
 
 if TYPE_CHECKING:
     from reaiterator.book.snapshot import Snapshot
@@ -119,13 +126,8 @@ def count(invocation: Invocation, case: int) -> None:
 @click.command(cls=FileCommand, shown=MODEL_FLAGS)
 @click.argument("file", required=False, type=click.Path(readable=False))
 @click.argument("number", required=False, type=int, metavar="[N]")
-@click.option(
-    "--last",
-    cls=Number,
-    type=click.IntRange(1),
-    default=400,
-    metavar="N",
-    help="Characters of the prompt to show.  [400]",
+@number_option(
+    "--last", type=click.IntRange(1), default=400, help="Characters of the prompt to show.  [400]"
 )
 @as_json
 def inspect(invocation: Invocation, number: int | None, last: int, as_json: bool) -> None:

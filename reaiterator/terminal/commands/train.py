@@ -13,7 +13,7 @@ from reaiterator.errors import InputError
 from reaiterator.system import commands
 from reaiterator.terminal.commands.books import for_each_chapter
 from reaiterator.terminal.display import screen
-from reaiterator.terminal.options import FileCommand, Invocation, Number, as_json
+from reaiterator.terminal.options import FileCommand, Invocation, as_json, number_option
 from reaiterator.training.recipe import Recipe, Trained
 from reaiterator.ui import Ui
 
@@ -32,28 +32,13 @@ _POSITIVE = click.FloatRange(0, 1000, min_open=True)
 @click.option(
     "--model-text", is_flag=True, help="Also learn from picks that you left as they were."
 )
-@click.option(
-    "--passes",
-    cls=Number,
-    type=_POSITIVE,
-    default=Recipe.passes,
-    metavar="N",
-    help="Over the text.  [1]",
+@number_option("--passes", type=_POSITIVE, default=Recipe.passes, help="Over the text.  [1]")
+@number_option("--steps", type=click.IntRange(1), help="In place of --passes.")
+@number_option(
+    "--rank", type=click.IntRange(1, 256), default=Recipe.rank, help="The adapter's size.  [8]"
 )
-@click.option(
-    "--steps", cls=Number, type=click.IntRange(1), metavar="N", help="In place of --passes."
-)
-@click.option(
-    "--rank",
-    cls=Number,
-    type=click.IntRange(1, 256),
-    default=Recipe.rank,
-    metavar="N",
-    help="The adapter's size.  [8]",
-)
-@click.option(
+@number_option(
     "--learning-rate",
-    cls=Number,
     type=_POSITIVE,
     default=Recipe.learning_rate,
     metavar="X",

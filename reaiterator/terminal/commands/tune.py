@@ -10,8 +10,8 @@ from reaiterator.terminal.options import (
     MODEL_FLAGS,
     FileCommand,
     Invocation,
-    Number,
     as_json,
+    number_option,
 )
 
 if TYPE_CHECKING:
@@ -21,20 +21,16 @@ if TYPE_CHECKING:
 
 
 @click.command(cls=FileCommand, shown=(*MODEL_FLAGS, "max_len", "seed", *CASE_FLAGS))
-@click.option(
+@number_option(
     "--examples",
-    cls=Number,
     type=click.IntRange(0, 200),
     default=32,
-    metavar="N",
     help="The most examples to show. 0 tries only biases.  [32]",
 )
-@click.option(
+@number_option(
     "--minutes",
-    cls=Number,
     type=click.FloatRange(0, min_open=True),
     default=6,
-    metavar="N",
     help="Start no new try after this long.  [6]",
 )
 @as_json

@@ -68,8 +68,8 @@ class Watch:
         self._ui.may_ask, self._ui.gives_way = False, self._inbox.has_request
         try:
             self._inbox.open()
-            self._follow(self._session.workspace)
             workspace = self._session.workspace
+            self._follow(workspace)
             rest = " and the rest of its book" if workspace.book() else ""
             screen.say(f"Watching {workspace.buffer.name}{rest}. Ctrl-C ends it.")
             screen.say("Save a ;;;! line to run a round, or a * on a separator to pick and go on.")
