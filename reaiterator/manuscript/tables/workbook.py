@@ -25,7 +25,8 @@ def read_workbook(data: bytes, wanted: Collection[str]) -> Table:
         from openpyxl import load_workbook
     except ImportError:
         raise InputError(
-            "a workbook takes openpyxl. Save it as CSV, or run: pip install 'reaiterator[sheets]'"
+            "a workbook takes openpyxl. Save it as CSV UTF-8, or run: "
+            "pip install 'reaiterator[sheets]'"
         ) from None
     try:
         with ZipFile(io.BytesIO(data)) as archive:
