@@ -12,7 +12,7 @@ cd "$work"
 export XDG_CONFIG_HOME="$work/config" XDG_CACHE_HOME="$work/cache"
 export HF_HOME="${HF_HOME:-$HOME/.cache/huggingface}"
 echo "Mara opened the" >story.txt
-venv/bin/reaiterator generate story.txt -m HuggingFaceTB/SmolLM2-135M -t 8 --ignore-eos
+venv/bin/reaiterator generate story.txt -m HuggingFaceTB/SmolLM2-135M -t 8 --ignore-eos --seed 1
 grep -q '^~~~v~~~ 4' story.txt
 test ! -e cache/reaiterator/kernels/failure.log
 test -f "$(venv/bin/reaiterator vim-runtime)/loop.vim"

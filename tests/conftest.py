@@ -1,5 +1,6 @@
 import gc
 import os
+import random
 import shutil
 import signal
 import sys
@@ -101,6 +102,14 @@ def _quick_starts(request, monkeypatch):
     elif not WINDOWS:
         monkeypatch.setenv(forking.ADDRESS, request.getfixturevalue("fork_server"))
         monkeypatch.setattr("reaiterator.engine.process.launch", forking.launch)
+
+
+@pytest.fixture(autouse=True)
+def _same_draws_at_every_run(request, monkeypatch):
+    """For a real model with no `seed`. A command in a process of its own needs `--seed`."""
+    if request.node.get_closest_marker("model"):
+        chance = random.Random(request.node.name)
+        monkeypatch.setattr("reaiterator.engine.seeds.SystemRandom", lambda: chance)
 
 
 @pytest.fixture(autouse=WINDOWS)

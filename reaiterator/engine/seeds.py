@@ -1,13 +1,13 @@
 """Seeds count up, through a round's candidates and on through later rounds."""
 
-import random
+from random import SystemRandom
 
 from reaiterator.settings.schema import MAX_SEED, Settings
 
 
 class Seeds:
     def __init__(self) -> None:
-        self._unless_set = random.SystemRandom().randrange(1, MAX_SEED // 2)
+        self._unless_set = SystemRandom().randrange(1, MAX_SEED // 2)
         self._used = 0
 
     def peek(self, settings: Settings) -> tuple[int, ...]:

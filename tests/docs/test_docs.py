@@ -114,6 +114,7 @@ def test_the_examples_of_testing_prompts(desk, small_gguf):
 
 def test_the_example_of_langchain(desk, small_gguf):
     (program,) = blocks(section("python.md", "LangChain"))
+    desk.config.write_text("seed = 1\n")
     assert desk.run("-c", program, program=[sys.executable]).stdout.strip()
 
 

@@ -11,7 +11,9 @@ from support.terminal import BLOCK, to_menu
 
 def test_the_whole_loop_in_vim_on_a_real_model(desk, loop, small_gguf):
     desk.file.unlink()
-    screen = loop("-m", SMALL, "-t", 16, "--act", scripted=False)
+    # Another CPU may draw other words from this seed, so nothing below rests on which they are.
+    whole = ("-t", 16, "--ignore-eos", "--trim", "none")
+    screen = loop("-m", SMALL, *whole, "--seed", 1, "--act", scripted=False)
     screen.see("clockmaker")
     screen.type("ZZ")
     to_menu(screen)
@@ -26,13 +28,13 @@ def test_the_whole_loop_in_vim_on_a_real_model(desk, loop, small_gguf):
     screen.type("i1")
     screen.see("perplexity")
     screen.press("Right")
-    alternative = desk.json("inspect", 1, "-m", SMALL)["tokens"]
+    tokens = desk.json("inspect", 1, "-m", SMALL)["tokens"]
     screen.type("2")
     until(lambda: len([e for e in desk.json("log") if e["kind"] == "round"]) == 3)
     branches = {
-        "".join(t["text"] for t in alternative[:n]) + alternative[n]["alternatives"][k]["text"]
-        for n in range(1, 5)
-        for k in range(4)
+        "".join(each["text"] for each in tokens[:place]) + alternative["text"]
+        for place, token in enumerate(tokens[1:], 1)
+        for alternative in token["alternatives"]
     }
     assert desk.do("show").stdout.removeprefix(prompt + second) in branches
     to_menu(screen)

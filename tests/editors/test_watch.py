@@ -148,7 +148,7 @@ def test_a_terminated_watch_frees_the_file(desk):
 
 
 def test_nano_on_a_real_model(desk, watch, terminal, small_gguf):
-    watch("-m", SMALL, "-t", 8)
+    watch("-m", SMALL, "-t", 8, "--seed", 1)
     nano = terminal("nano", "story.txt", needs="nano")
     nano.see("Mara opened")
     nano.type(";;;!\r")

@@ -161,7 +161,7 @@ def test_zero_is_a_value(engine):
 
 
 def test_one_at_a_time(engine):
-    found = engine.round(STORY, "batch=1 n_gens=3 n_tokens=4").candidates
+    found = engine.round(STORY, "batch=1 n_gens=3 n_tokens=4 ignore_eos=on").candidates
     assert [candidate.tokens for candidate in found] == [4, 4, 4]
 
 

@@ -207,7 +207,8 @@ def test_a_shown_prompt_does_not_outlive_a_killed_server(launch):
 
 
 def test_a_real_model(launch, small_gguf):
-    editor = launch("🌊 The capital of France is\n", "-m", small_gguf, "-t", 8, scripted=False)
+    flags = ("-m", small_gguf, "-t", 8, "--seed", 1)
+    editor = launch("🌊 The capital of France is\n", *flags, scripted=False)
     editor.do("Continue here", "France is|")
     editor.do("Keep candidate 1", "|~~~v~~~ 1")
     assert re.fullmatch(r"🌊 The capital of France is\W+\w[^~]*", editor.text)
