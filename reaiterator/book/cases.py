@@ -11,6 +11,7 @@ from reaiterator.book.gather import Gatherer
 from reaiterator.document import decode
 from reaiterator.errors import InputError
 from reaiterator.manuscript.parts import Part, PartKind
+from reaiterator.manuscript.tables import endings
 from reaiterator.manuscript.variables import PLACEHOLDER, Values, fill_each, fill_text, keys_in
 from reaiterator.settings.layers import Given
 from reaiterator.settings.resolve import GivenCases, names_a_file
@@ -60,18 +61,18 @@ def read_table(data: bytes, name: str, wanted: Collection[str], encoding: str = 
     from reaiterator.manuscript.tables import delimited, objects, workbook  # Prose needs none.
 
     ending = Path(name).suffix.lower()
-    if ending in (".xls", ".xlsb", ".ods", ".numbers"):
+    if ending in endings.UNREAD_WORKBOOKS:
         raise InputError(f"{name} is a kind of workbook that is not read. Save it as .xlsx or CSV.")
-    if ending in (".yaml", ".yml", ".parquet"):
+    if ending in endings.UNREAD_OTHERS:
         raise InputError(f"{name} is not a kind of table that is read. Save it as JSON or CSV.")
-    is_workbook = ending in (".xlsx", ".xlsm")
+    is_workbook = ending in endings.WORKBOOKS
     text = "" if is_workbook else decode(data, name, encoding).text
     if pasted := re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.DOTALL):  # From a chat.
         text = pasted[1]
     try:
         if is_workbook:
             table = workbook.read_workbook(data, wanted)
-        elif ending in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"|\[\]$', text):
+        elif ending in endings.OBJECTS or re.match(r'\s*(\[\s*)?\{\s*"|\[\]$', text):
             table = objects.read_objects(text, wanted)
         else:
             table = delimited.read_delimited(text, wanted, prefers_tabs=ending == ".tsv")

@@ -11,6 +11,7 @@ from pathlib import Path
 from reaiterator.errors import InputError
 from reaiterator.evaluation.findings import Findings
 from reaiterator.evaluation.results import Total, Trial
+from reaiterator.manuscript.tables.endings import ANY_WORKBOOK
 from reaiterator.manuscript.tables.formulas import CHECKSUM, guarded
 from reaiterator.manuscript.tables.table import Table
 from reaiterator.manuscript.variables import key_of
@@ -19,7 +20,7 @@ from reaiterator.system import files
 
 def check_destination(path: Path) -> None:
     """Only unedited results are written over, and so never the table of cases."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+    if path.suffix.lower() in ANY_WORKBOOK:
         raise InputError(f"--csv writes no workbook. Name it {path.with_suffix('.csv')}.")
     files.check_writable(path)
     data = path.read_bytes() if path.is_file() else b""

@@ -158,7 +158,9 @@ def test_cases_that_were_trimmed_are_named_even_when_their_answers_are_kept(desk
     ("arguments", "words"),
     [
         (["t.csv"], "t.csv is a table"),
+        (["t.XLSM"], "t.XLSM is a table"),
         (["story.txt", "--csv", "out.xlsx"], "Name it out.csv"),
+        (["story.txt", "--csv", "out.xlsm"], "Name it out.csv"),
         (["story.txt", "--failed"], "no earlier run of this file"),
         (["story.txt", "--with", "SmolLM2-135M"], "its whole name"),
     ],

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reaiterator.errors import InputError
+from reaiterator.manuscript.tables.endings import NEVER_A_PROMPT
 from reaiterator.terminal.commands.reporting import check_path, report_option, write_report
 from reaiterator.terminal.display import screen
 from reaiterator.terminal.options import (
@@ -94,7 +95,7 @@ def eval_(
 
     wishes = _Wishes(**flags)
     for name in (invocation.file, *wishes.others):
-        if Path(name).suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
+        if Path(name).suffix.lower() in NEVER_A_PROMPT:
             raise InputError(f"{name} is a table. Name the prompt, and then --cases {name}.")
     sweeps, variations = split_sweeps(sweeps)
     with invocation.session(sources=sources, sweeps=sweeps, keep_loaded=keep_loaded) as session:
