@@ -80,9 +80,14 @@ def read_table(data: bytes, name: str, wanted: Collection[str], encoding: str = 
         raise InputError(f"{name}, {error}") from error
     notices = list(table.notices)
     for key in sorted(key for key in wanted if key in table.columns):
-        if not any(row[key] for row in table.rows):
-            hint = " If it has formulas, save it from a spreadsheet." if is_workbook else ""
-            notices.append(f"the column {table.columns[key]} is empty.{hint}")
+        empty = [number for number, row in enumerate(table.rows, 1) if not row[key]]
+        notice = f"the column {table.columns[key]} is empty"
+        hint = " If it has formulas, save it from a spreadsheet." if is_workbook else ""
+        if len(empty) == len(table.rows):
+            notices.append(f"{notice}.{hint}")
+        elif empty and is_workbook:  # The sheet may show something there.
+            cases = f"case {empty[0]}" + f" and {len(empty) - 1:,} more" * (len(empty) > 1)
+            notices.append(f"{notice} in {cases}.{hint} A merged cell fills only its first row.")
     return replace(table, notices=[f"{name}, {each}" for each in notices])
 
 

@@ -7,6 +7,7 @@ from threading import RLock
 from reaiterator.contract.backend import Usage
 from reaiterator.engine.scheduler import Scheduler
 from reaiterator.errors import Error, InputError
+from reaiterator.models.names import date_files, parse_name
 from reaiterator.settings.schema import Settings
 
 
@@ -21,6 +22,8 @@ class Pool:
         self._keep_loaded = keep_loaded
         self._debug = debug
         self._running: dict[Settings, Scheduler] = {}
+        self._dates: dict[Settings, list[int]] = {}
+        """Of each model's files, when its worker started."""
         self._lock = RLock()
         self._process = os.getpid()
 
@@ -37,6 +40,7 @@ class Pool:
                     self._end(self._running.pop(other))
             if key not in self._running:
                 self.check_names(key)
+                self._dates[key] = self._date(key)
                 worker = Worker(key, self._folder, polite=self.polite, debug=self._debug)
                 self._running[key] = Scheduler(worker)
             return self._running[key]
@@ -45,6 +49,13 @@ class Pool:
         with self._lock:
             if scheduler := self._running.pop(settings.for_loading(), None):
                 self._end(scheduler)
+
+    def stop_outdated(self) -> None:
+        """Those whose files have changed, and those of servers, which may have another model."""
+        with self._lock:
+            for key in list(self._running):
+                if key.url or self._date(key) != self._dates[key]:
+                    self.stop(key)
 
     def keep_both(self, first: Settings, second: Settings) -> None:
         """Lets two models stay loaded side by side, if they fit. Otherwise they take turns."""
@@ -56,7 +67,6 @@ class Pool:
 
     def check_names(self, settings: Settings) -> None:
         """Raises for the mistakes that can be found without starting anything."""
-        from reaiterator.models.names import parse_name
         from reaiterator.models.registry import discover, plugin_named, require_installed
 
         if settings.backend:
@@ -94,6 +104,9 @@ class Pool:
         requests = "1 request" if used.requests == 1 else f"{used.requests:,} requests"
         tokens = f"{about}{used.read:,} tokens read, and {about}{used.written:,} written"
         return f"Used on servers: {tokens}, in {requests}." if used.requests else ""
+
+    def _date(self, settings: Settings) -> list[int]:
+        return date_files([settings.model, settings.lora], self._folder)
 
     def _end(self, scheduler: Scheduler) -> None:
         scheduler.worker.close()

@@ -127,7 +127,8 @@ class Sampling:
             unread = self.prepared.tokens - (self.reading.cached if self.reading else 0)
             if unread > 0 and first_token > 0:
                 reading = unread / first_token
-            if last > first:
+            is_weighed = any(each.choices for each in self.candidates)  # Then it is not written.
+            if last > first and not is_weighed:
                 speed = sum(tokens for _, tokens in self._arrivals[1:]) / (last - first)
         memory = None if loaded.remote else done.peak_bytes
         return Figures(loaded.seconds, first_token, speed, memory, done.gpu_bytes, reading)

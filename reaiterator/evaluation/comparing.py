@@ -1,11 +1,12 @@
 """Weighs one side of a run against another, or against an earlier run, case by case."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from reaiterator.evaluation.choices import chance_of_passing, weigh_shift
-from reaiterator.evaluation.results import Case, Change, Pair, Setup, Trial
+from reaiterator.evaluation.results import Case, Change, Facts, Pair, Setup, Trial
 from reaiterator.evaluation.runs import Run, Runs
 from reaiterator.stats import Tally, weigh_pairs
 
@@ -46,12 +47,34 @@ def weigh_sides(runs: Runs, run: Run) -> list[Change]:
 
 
 def weigh_runs(runs: Runs, old: Run, new: Run) -> list[Change]:
-    """Sides are matched by name. If no name is in both runs, each is matched with the old first."""
-    olds, news = ([facts.source for facts in runs.facts(run)] for run in (old, new))
-    places = [(olds.index(name), at) for at, name in enumerate(news) if name in olds]
-    if olds and not places:
-        places = [(0, at) for at in range(len(news))]
+    """Sides are matched by name. If no name is in both runs, they are matched by likeness."""
+    olds, news = [facts.source for facts in runs.facts(old)], runs.facts(new)
+    places = [(olds.index(e.source), at) for at, e in enumerate(news) if e.source in olds]
+    if not places:
+        for at, facts in enumerate(news):
+            nearest = find_nearest_sides(runs, old, runs.setup(new, at), facts)
+            # Among equals, a side that is alone meets them all. For many, that would be too much.
+            places += [(place, at) for place in (nearest if len(news) == 1 else nearest[:1])]
     return [_Weighing(runs, old, new, each).change() for each in places]
+
+
+def find_nearest_sides(runs: Runs, run: Run, setup: Setup, facts: Facts) -> list[int]:
+    """The places in `run` of the side with that name, or else of those that differ least."""
+    own = _list_traits(setup, facts)
+    distances = []
+    for place, other in enumerate(runs.facts(run)):
+        if other.source == facts.source:
+            return [place]
+        theirs = _list_traits(runs.setup(run, place), other)
+        distances.append(sum(own.get(key) != theirs.get(key) for key in own | theirs))
+    return [place for place, distance in enumerate(distances) if distance == min(distances)]
+
+
+def _list_traits(setup: Setup, facts: Facts) -> dict[str, str]:
+    """As JSON, which is how a record keeps them."""
+    variables = {f"{{{{{key}}}}}": value for key, value in setup.variables.items()}
+    traits = {**facts.settings, **variables, "prompt": setup.prompt}
+    return {name: json.dumps(value) for name, value in traits.items()}
 
 
 @dataclass
@@ -93,7 +116,7 @@ class _Weighing:
                 (better if gain > 0 else worse).append(number)
             elif {each.text for each in old} != {each.text for each in new}:
                 reworded.append(number)
-        shown = ([*worse, *better] or reworded)[:MOST_EXAMPLES]
+        shown = [*worse, *better, *reworded][:MOST_EXAMPLES]
         pairs = [
             (_add_up(old for old, _ in own), _add_up(new for _, new in own))
             for own in tallies.values()

@@ -51,10 +51,14 @@ def find_examples(parts: Sequence[Part], setup: Setup, cases: Sequence[Case]) ->
         shown = _spaced(fill_text(core, setup.values_for(case)))
         rest = _without_longer_inputs(whole, lead, shown, ending)
         is_long = sum(map(len, cells)) >= _UNMISTAKABLE
-        if (is_long and all(cell in rest for cell in cells)) or any(
-            _is_answered(rest, shown, answer, reach) for answer in list_answers(setup, case)
-        ):
+        if is_long and all(cell in _spaced(rest) for cell in cells):
             yield case
+            continue
+        answers = list_answers(setup, case)
+        for after in _list_what_follows(rest, lead, shown):
+            if any(has_words(after[: reach + len(each)], each) for each in answers):
+                yield case
+                break
 
 
 def describe_examples(numbers: Collection[int], cases: int) -> str:
@@ -76,15 +80,17 @@ def _without_longer_inputs(text: str, lead: str, shown: str, ending: str) -> str
         return line.startswith(lead) and shown in given and shown != given
 
     lines = text.split("\n")
-    return _spaced("\n".join("\0" if lead.strip() and is_longer(e) else e for e in lines))
+    return "\n".join("\0" if lead.strip() and is_longer(e) else e for e in lines)
 
 
-def _is_answered(text: str, shown: str, answer: str, reach: int) -> bool:
-    return any(
-        mentions(text[max(0, each.start() - 1) : each.end() + 1], shown)
-        and has_words(text[each.end() : each.end() + reach + len(answer)], answer)
-        for each in re.finditer(re.escape(shown), text)
-    )
+def _list_what_follows(text: str, lead: str, shown: str) -> Iterator[str]:
+    """After each place where `shown` stands apart. In "send a late parcel on", "late" does not."""
+    for each in re.finditer(r"\s+".join(map(re.escape, shown.split())), text):
+        before = _spaced(text[text.rfind("\n", 0, each.start()) + 1 : each.start()])
+        is_led = lead.split() and before.split()[-1:] == lead.split()[-1:]
+        is_whole = mentions(_spaced(text[max(0, each.start() - 1) : each.end() + 1]), shown)
+        if is_whole and (is_led or not before[-1:].isalnum()):
+            yield f" {_spaced(text[each.end() :])}"
 
 
 def _spaced(text: str) -> str:

@@ -6,8 +6,13 @@ from typing import Any
 
 from reaiterator.errors import BelowMinimumError, Error, InputError
 from reaiterator.evaluation.choices import count_confusion
-from reaiterator.evaluation.comparing import match_cases, weigh_runs, weigh_sides
-from reaiterator.evaluation.results import Case, Change, Total
+from reaiterator.evaluation.comparing import (
+    find_nearest_sides,
+    match_cases,
+    weigh_runs,
+    weigh_sides,
+)
+from reaiterator.evaluation.results import Change, Facts, Setup, Total
 from reaiterator.evaluation.runs import RecordError, Run, Runs
 from reaiterator.evaluation.suite import Suite
 from reaiterator.evaluation.wording import describe_change, format_setting
@@ -96,6 +101,11 @@ class Findings:
                     found.append(f"{name} from {was} to {now}")
         return list(dict.fromkeys(found))
 
+    def name_base(self, change: Change) -> str:
+        """What one of `since` is weighed against. The side is named where it has another name."""
+        assert self.earlier
+        return f"run {self.earlier.id}" + f" ({change.base})" * (change.base != change.source)
+
     def check_rates(self, least: float) -> None:
         """A sample with an error has not passed."""
         self._check_whole()
@@ -112,7 +122,10 @@ class Findings:
         self._check_whole()
         for change in changes:
             if change.is_regression:
-                raise BelowMinimumError(f"{change.source} got worse: {describe_change(change)}")
+                base = self.name_base(change) if change in self.since else change.base
+                raise BelowMinimumError(
+                    f"{change.source} got worse than {base}: {describe_change(change)}"
+                )
         earlier = self.earlier
         if (
             earlier
@@ -146,14 +159,22 @@ class Findings:
 
 def only_failures(suite: Suite, runs: Runs, run: Run) -> Suite:
     """With the cases whose answers in `run` fail today's checks, or had an error."""
-    old, new = runs.setup(run, 0), suite.sides[0].setup
-    failed, matched = runs.failures(run), match_cases(runs.cases(run), suite.cases, (old, new))
-
-    def fails(case: Case, earlier: Case) -> bool:
-        if old.checks_for(earlier) == new.checks_for(case):
-            return earlier.number in failed
-        judged = (new.judge(trial, case) for _, trial in runs.trials(run, earlier.number))
-        return any(trial.is_error or trial.passed is False for trial in judged)
-
-    cases = [e for e in suite.cases if e.number in matched and fails(e, matched[e.number])]
+    failed: set[int] = set()
+    for side in suite.sides:
+        facts = Facts(side.name, settings=side.list_settings())
+        for place in find_nearest_sides(runs, run, side.setup, facts):
+            failed.update(_list_failures(suite, side.setup, runs, run, place))
+    cases = [case for case in suite.cases if case.number in failed]
     return replace(suite, cases=cases, only_failures=True, is_part=True)
+
+
+def _list_failures(suite: Suite, new: Setup, runs: Runs, run: Run, place: int) -> Iterator[int]:
+    old = runs.setup(run, place)
+    matched = match_cases(runs.cases(run), suite.cases, (old, new))
+    for case in suite.cases:
+        if earlier := matched.get(case.number):
+            trials = runs.samples(run, earlier.number, place)
+            if old.checks_for(earlier) != new.checks_for(case):
+                trials = [new.judge(trial, case) for trial in trials]
+            if any(trial.is_error or trial.passed is False for trial in trials):
+                yield case.number

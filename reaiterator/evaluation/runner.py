@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -18,7 +18,6 @@ from reaiterator.evaluation.keeping import Kept, find_kept
 from reaiterator.evaluation.results import Case, Facts, Trial
 from reaiterator.evaluation.runs import RecordError, Run, Runs
 from reaiterator.evaluation.suite import Side, Suite
-from reaiterator.evaluation.wording import ALWAYS_TOLD
 from reaiterator.kinds.continuation import continuing
 from reaiterator.manuscript.variables import fill_parts
 from reaiterator.prompting.budget import fit_request
@@ -54,6 +53,8 @@ def run_suite(suite: Suite, sources: Sources, runs: Runs, ui: Ui) -> Ran:
     for notice in suite.table.notices:
         ui.mention(notice)
     kept, setups = find_kept(suite, runs), [side.setup for side in suite.sides]
+    if kept and _has_other_server_model(kept, sources, ui):
+        kept = None
     answers_from = kept.run.id if kept else None
     run = runs.begin(
         suite.template, suite.cases, setups, suite.only_failures, answers_from, suite.is_part
@@ -69,6 +70,20 @@ def run_suite(suite: Suite, sources: Sources, runs: Runs, ui: Ui) -> Ran:
     except KeyboardInterrupt as interruption:
         return Ran(run, errors, interruption)
     return Ran(run if errors else runs.finish(run), errors)
+
+
+def _has_other_server_model(kept: Kept, sources: Sources, ui: Ui) -> bool:
+    """Only a server can say what it serves today. If it is down, old answers are still judged."""
+    for place, side in enumerate(kept.suite.sides):
+        with suppress(Error), ui.working():
+            engine = sources.engine(side.snapshot, ui, side.source)
+            if engine.settings.url and _name_model(engine) != kept.describe(place).model:
+                return True
+    return False
+
+
+def _name_model(engine: Engine) -> str:
+    return f"{engine.loaded.backend}:{engine.loaded.model.name}"
 
 
 def _is_answer(candidate: Candidate) -> bool:
@@ -121,16 +136,13 @@ class _Runner:
     def _start(self) -> None:
         snapshot, source = self.side.snapshot, self.side.source
         self._engine = self.sources.engine(snapshot, self.ui, source).loaded_plainly()
-        loaded = self._engine.loaded
-        name = f"{loaded.backend}:{loaded.model.name}"
+        loaded, name = self._engine.loaded, _name_model(self._engine)
         self._describe(source=self.side.name or name, model=name)
         self._engine.check()
         support = check_support(self._engine.settings, loaded)
-        configuration = snapshot.configuration
-        given = configuration.as_given(snapshot.layer, source)
-        told = {each: getattr(given, each) for each in ALWAYS_TOLD} | given.shareable()
+        told = self.side.list_settings()
         self._describe(settings={k: v for k, v in told.items() if k not in support.lacking})
-        asked = replace(configuration, defaults=()).values(snapshot.layer, source)
+        asked = replace(snapshot.configuration, defaults=()).values(snapshot.layer, source)
         unsupported = [n for n in support.unsupported if any(each.name == n for each in asked)]
         self.ui.report_unsupported(loaded.backend, unsupported)
         self.ui.mention(support.choices_notice)

@@ -230,11 +230,6 @@ class Runs:
         )
         return [number for (number,) in self._rows(query, run.id)]
 
-    def failures(self, run: Run) -> set[int]:
-        """The cases with any sample that failed, or had an error."""
-        query = "SELECT number FROM trials WHERE run = ? AND (passed = 0 OR finish = 'error')"
-        return {number for (number,) in self._rows(query, run.id)}
-
     def errors(self, run: Run, place: int) -> list[tuple[str, int, int]]:
         """Each message, with how many cases had it and the first of them. The commonest first."""
         query = (

@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from reaiterator.book.cases import keys_of_setting
 from reaiterator.book.snapshot import Snapshot
@@ -19,9 +20,11 @@ from reaiterator.evaluation.examples import describe_examples, find_examples
 from reaiterator.evaluation.expectations import read_expectations
 from reaiterator.evaluation.results import Case, Setup, Trial
 from reaiterator.evaluation.scorers import Scorer, with_scores
+from reaiterator.evaluation.wording import ALWAYS_TOLD
 from reaiterator.manuscript.parts import SECTIONS, Part, PartKind, text_of
 from reaiterator.manuscript.tables.table import Row, Table
-from reaiterator.manuscript.variables import Values, find_misses, used_keys
+from reaiterator.manuscript.variables import Values, fill_text, find_misses, used_keys
+from reaiterator.models.names import date_files
 from reaiterator.rounds.session import Session
 from reaiterator.settings.layers import layer_of
 from reaiterator.settings.schema import SAMPLING, SPECS, Settings
@@ -55,8 +58,26 @@ class Side:
         given = self.snapshot.configuration.values(self.snapshot.layer, self.source)
         return any(map(keys_of_setting, given))
 
+    @cached_property
+    def has_choices(self) -> bool:
+        given = self.snapshot.configuration.values(self.snapshot.layer, self.source)
+        return any(each.name == "choice" and each.value for each in given)
+
     def settings_for(self, case: Case) -> Settings:
         return self.snapshot.settings_for(self.source, self.setup.values_for(case))
+
+    def find_missing_label(self, case: Case) -> str:
+        """The column of a row that is not labelled yet. Without choices, it may want no answer."""
+        values = self.setup.values_for(case)
+        for check in self.setup.expectations if self.has_choices else ():
+            if check.kind == "equals" and not fill_text(check.wanted, values).strip():
+                return min(check.keys & case.values.keys(), default="")
+        return ""
+
+    def list_settings(self) -> dict[str, Any]:
+        """As a run records them."""
+        given = self.snapshot.configuration.as_given(self.snapshot.layer, self.source)
+        return {each: getattr(given, each) for each in ALWAYS_TOLD} | given.shareable()
 
 
 @dataclass(frozen=True)
@@ -107,6 +128,9 @@ class Suite:
         return text_of(self.sides[0].parts)
 
     def judge(self, side: Side, trial: Trial, case: Case) -> Trial:
+        if not trial.is_error and (key := side.find_missing_label(case)):
+            problem = f"{self.table.columns[key]} is empty, so no choice can be right."
+            return replace(trial, passed=None, problem=problem, finish="error", checks={})
         trial = side.setup.judge(trial, case)
         if self.scorer and not trial.is_error:
             return with_scores(self.scorer, trial, self.table.rows[case.number - 1])
@@ -166,12 +190,14 @@ def _read_side(name: str, snapshot: Snapshot, source: Source, varied: Values) ->
     sent_variables = {key: value for key, value in variables.items() if key in sent}
     settings = snapshot.settings_for(source, dict.fromkeys(known, "1"))
     given = snapshot.configuration.as_given(snapshot.layer, source)
+    # Weights that were made anew under the same name are another model.
+    dates = date_files([settings.model, settings.lora])
     setup = Setup(
         prompt,
         [key for key in columns if key in sent],
         {key: value for key, value in variables.items() if key in used},
         expectations,
-        _digest([prompt, sent_variables, repr(settings), repr(given), _date_model(settings)]).hex(),
+        _digest([prompt, sent_variables, repr(settings), repr(given), dates]).hex(),
     )
     return Side(name, snapshot, source, parts, setup)
 
@@ -218,7 +244,8 @@ def _refuse_unfilled(
 def _name_hopeless(side: Side, cases: Sequence[Case]) -> str:
     if side.fills_settings or not side.setup.expectations:
         return ""
-    return describe_hopeless(side.setup, cases, side.settings_for(cases[0]).choice)
+    labelled = [case for case in cases if not side.find_missing_label(case)]
+    return describe_hopeless(side.setup, labelled, side.settings_for(cases[0]).choice)
 
 
 def _refuse_unused(sides: Sequence[Side], given: Collection[str]) -> None:
@@ -264,13 +291,6 @@ def _spelled(parts: Sequence[Part]) -> Iterator[str]:
             section = f"{part.text.rstrip()}\n;;;@end\n" if part.kind in SECTIONS else ""
             yield f"{line}\n{section}" if is_at_start else f"\n{line}\n{section}"
             is_at_start = True
-
-
-def _date_model(settings: Settings) -> list[int]:
-    """So that weights which were made anew under the same name count as another model."""
-    paths = [Path(name) for name in (settings.model, settings.lora) if name]
-    files = [each for path in paths for each in (sorted(path.glob("*")) or [path])]
-    return [each.stat().st_mtime_ns for each in files if each.is_file()]
 
 
 def _digest(value: object) -> bytes:

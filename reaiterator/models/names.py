@@ -1,6 +1,8 @@
 """What `-m` can say: a path or a Hugging Face repository, either with a quantisation."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -54,3 +56,14 @@ def parse_name(name: str, folder: Path = Path()) -> ModelName:
         f"There is no model at {without_secrets(name)}. Give a GGUF file, a folder, or a Hugging "
         "Face name such as owner/repo or owner/repo:Q4_K_M. `reaiterator models` lists some."
     )
+
+
+def date_files(names: Iterable[str], folder: Path = Path()) -> list[int]:
+    """When the files of those models or adapters were last written. Other names count for none."""
+    dates = []
+    for name in filter(None, names):
+        with suppress(InputError, OSError):
+            if path := parse_name(name, folder).path:
+                files = sorted(path.glob("*")) or [path]
+                dates += [each.stat().st_mtime_ns for each in files if each.is_file()]
+    return dates

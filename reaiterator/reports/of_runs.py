@@ -43,7 +43,7 @@ def of_run(name: str, findings: Findings) -> Report:
     _add_prompts(report, findings, setups)
     if findings.earlier:
         title = f"Cases that changed since run {findings.earlier.id}"
-        report.sections[title] = list(_list_changed(_since(findings), f"run {findings.earlier.id}"))
+        report.sections[title] = list(_list_changed(_since(findings)))
     cases, numbers = {each.number: each for each in runs.cases(run)}, runs.worst_first(run)
     if len(numbers) > _MOST_CASES:
         report.notes.append(f"The first {_MOST_CASES} of {len(numbers):,} cases are shown.")
@@ -62,25 +62,21 @@ def _conclude(findings: Findings) -> Iterator[str]:
         yield "This run was cut short."
     if len(findings.totals) == 1:
         yield f"{describe_total(findings.totals[0])}."
-    for change in findings.between:
-        yield _describe_verdict(change, change.base)
-    for change in _since(findings):
-        yield _describe_verdict(change, f"run {findings.earlier and findings.earlier.id}")
+    yield from map(_describe_verdict, [*findings.between, *_since(findings)])
 
 
 def _since(findings: Findings) -> Sequence[Change]:
     """A side that is alone is better known by its run than by its model."""
-    if len(findings.totals) > 1:
-        return findings.since
-    return [replace(each, source="This run") for each in findings.since]
+    since = [replace(each, base=findings.name_base(each)) for each in findings.since]
+    return since if len(findings.totals) > 1 else [replace(e, source="This run") for e in since]
 
 
-def _describe_verdict(change: Change, base: str) -> str:
+def _describe_verdict(change: Change) -> str:
     verdict = "does worse than" if change.is_regression else "does better than"
     if not change.is_real:
         verdict = "is not shown to differ from" if change.difference else "against"
     figures = describe_change(change)
-    return f"{change.source} {verdict} {base}. {figures[0].upper()}{figures[1:]}"
+    return f"{change.source} {verdict} {change.base}. {figures[0].upper()}{figures[1:]}"
 
 
 def _tabulate(findings: Findings) -> Table:
@@ -112,10 +108,10 @@ def _add_prompts(report: Report, findings: Findings, setups: Sequence[Setup]) ->
         report.prompts[heading] = clip_prompt(old)
 
 
-def _list_changed(changes: Sequence[Change], earlier: str) -> Iterator[Row]:
+def _list_changed(changes: Sequence[Change]) -> Iterator[Row]:
     for change in changes:
         for pair in change.examples:
-            texts = [_text(earlier, each) for each in pair.old]
+            texts = [_text(change.base, each) for each in pair.old]
             texts += (_text(change.source, each) for each in pair.new)
             yield Row(f"{pair.number}. {pair.new[0].label}", texts)
 

@@ -36,7 +36,10 @@ def check_destination(path: Path) -> None:
 def write_results(path: Path, findings: Findings, table: Table | None) -> None:
     """A row for each sample of each case. With no `table`, it has the columns that the run used."""
     text = io.StringIO()
-    csv.writer(text).writerows([guarded(cell) for cell in row] for row in _rows(findings, table))
+    plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
+    for row in _rows(findings, table):
+        has_outer_space = any(cell != cell.strip() for cell in row)  # Only quotes keep that.
+        (quoting if has_outer_space else plain).writerow(map(guarded, row))
     check_destination(path)
     # Excel takes a file without the mark to be in a legacy encoding.
     files.replace(path, _signed(text.getvalue().encode("utf-8-sig", "replace")), private=True)

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from reaiterator import InputError, evaluate
+from support.server import mock_server
 
 PROMPT = ";;;@cases t.csv\n;;;@expect equals={{label}}\nReview: {{review}}. It is\n"
 
@@ -323,6 +324,70 @@ def test_a_label_that_is_no_choice_is_named(desk, table):
     desk.text = f';;;@set choice=" good" choice=" bad"\n{PROMPT}'
     notices = " ".join(desk.do("eval", "-b", "capable", "-m", desk.model).stderr.split())
     assert "No choice can pass 2 of the 3 cases. The first is case 2, with equals=god." in notices
+
+
+def test_a_row_with_no_label_is_left_out_where_a_choice_is_wanted(desk):
+    (desk.folder / "t.csv").write_text("Review,Label\nfine,good\nnew,\n")
+    assert "1 of 2 passed" in said(desk)  # An empty answer may be the right one.
+    desk.text = f';;;@set choice=" good" choice=" bad"\n{PROMPT}'
+    words = said(desk, "-b", "capable")
+    assert "1 of 1 passed" in words
+    assert "Case 2: Label is empty, so no choice can be right." in words
+
+
+@pytest.fixture
+def swept(desk):
+    """Run 1, in which the first side fails every case and the second passes all."""
+    desk.text = ";;;@var tone=kind\n" + PROMPT.replace("Review:", "Be {{tone}}:")
+    said(desk, "--sweep", "tone=harsh,kind")
+
+
+def test_a_prompt_is_weighed_against_the_earlier_side_that_is_most_like_it(desk, swept):
+    assert "since run 1 (tone=kind): no change" in said(desk, "--against", 1, "--no-worse")
+    desk.text = desk.text.replace("It is", "It was")
+    words = said(desk, "--against", 1, "--var", "tone=harsh")
+    assert "since run 1 (tone=harsh): no change" in words
+    assert "tone=kind" not in words
+
+
+def test_a_prompt_that_is_like_no_earlier_side_is_weighed_against_each(desk, swept):
+    flags = ("--var", "tone=very harsh", "--against", 1, "--no-worse", "--report", "out.md")
+    done = desk.do("eval", *desk.scripted, *flags, code=4)
+    assert "got worse than run 1 (tone=kind)" in " ".join(done.stderr.split())
+    assert "since run 1 (tone=harsh): no change" in done.stdout
+    assert "does worse than run 1" in (desk.folder / "out.md").read_text()
+
+
+def test_failures_are_those_of_the_earlier_side_that_is_most_like_it(desk, swept):
+    notices = desk.do("eval", *desk.scripted, "--failed").stderr
+    assert "failures of run 1." in notices
+    assert "No case failed" in notices
+    assert len(found(desk, "--failed", "--var", "tone=harsh")["results"]) == 8
+
+
+def test_every_answer_that_changed_is_listed(desk, table):
+    table("good bad")
+    said(desk)
+    desk.script(texts=[" fair"])
+    words = said(desk, "--against", "last")
+    assert words.index("1 film1x") < words.index("2 film2x") < words.index("case")
+
+
+def test_results_that_are_used_as_cases_keep_the_space_around_a_cell(desk):
+    (desk.folder / "t.csv").write_text('review,label\n" fine ",good\n')
+    said(desk, "--csv", "out.csv")
+    assert desk.do("show", "--cases", "out.csv").stdout == "Review:  fine . It is"
+
+
+def test_no_answer_is_kept_once_a_server_has_another_model(desk, table):
+    with mock_server() as server:
+        desk.json("eval", *server.flags)
+        table("good " * 9)
+        assert desk.json("eval", *server.flags)["answers_from"] == 1
+        server.answers["/v1/models"] = [(200, {"data": [{"id": "other"}]})]
+        table("good " * 10)
+        assert desk.json("eval", *server.flags)["answers_from"] is None
+        assert len(server.bodies()) == 8 + 1 + 10
 
 
 def test_part_of_an_examples_input_is_no_example(desk):

@@ -136,6 +136,7 @@ def test_a_save_meanwhile_is_kept_and_the_result_is_printed(desk, monkeypatch):
     desk.script(taught=5)
     message = desk.do("tune", code=1).stderr
     assert "would have added:\n;;;@set bias=" in message
+    assert "paste those lines in" in " ".join(message.split())
     assert desk.text == f"{HEAD}{BODY}More.\n"
 
 

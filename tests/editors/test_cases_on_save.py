@@ -27,6 +27,18 @@ def test_each_save_in_the_loop_shows_what_changed(desk, loop):
     assert "~~~" not in desk.text
 
 
+def test_watch_loads_a_model_that_was_replaced(desk, terminal):
+    screen = terminal(COMMAND, "watch", "story.txt", *desk.scripted)
+    screen.see("This is run 1.")
+    desk.text = desk.text.replace("says", "said")
+    screen.see("This is run 2.")
+    assert len(desk.events("load")) == 1
+    desk.script(texts=[" bad"])
+    desk.text = desk.text.replace("said", "wrote")
+    screen.see("This is run 3.")
+    assert len(desk.events("load")) == 2
+
+
 def test_watch_runs_them_on_every_save(desk, terminal):
     screen = terminal(COMMAND, "watch", "story.txt", *desk.scripted)
     screen.see("1 of 2 passed")

@@ -133,9 +133,33 @@ def test_a_workbook_reads_as_its_sheet_shows():
     assert "only the sheet" in read_table(workbook(lines, lines), "t.xlsx", WANTED).notices[0]
 
 
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (2.5, "0", "3"),
+        (-2.5, "0", "-3"),
+        (2.675, "0.00", "2.68"),
+        (0.125, "0%", "13%"),
+        (-0.001, "0.00", "0.00"),
+        (1e20, "0", "1" + "0" * 20),
+        (1999.999, '"$"#,##0.00', "2000.00"),
+        (19.999, "#,##0.00\\ [$€-407]", "20.00"),
+        (19.999, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "20.00"),
+        (-0.25, "0.0%;[Red]-0.0%", "-25.0%"),
+        (1234.5, "0.00E+00", "1234.5"),
+        (1234.5, "General", "1234.5"),
+    ],
+)
+def test_a_workbooks_number_is_rounded_as_a_spreadsheet_does(value, form, shown):
+    data = workbook([["review", "label"], ["a", value]], formats={"B2": form})
+    assert rows(data, "t.xlsx")[0]["label"] == shown
+
+
 def test_formulas_that_were_never_worked_out_get_a_notice():
     data = workbook([["review", "label"], ["a", "=1+1"]])
     assert "label is empty. If it has formulas" in read_table(data, "t.xlsx", WANTED).notices[0]
+    data = workbook([["review", "label"], ["a", "up"], ["b", "=1+1"]])
+    assert "label is empty in case 2. If" in read_table(data, "t.xlsx", WANTED).notices[0]
 
 
 def test_a_workbook_names_its_extra(monkeypatch):

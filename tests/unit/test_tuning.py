@@ -104,6 +104,11 @@ def test_a_setting_reads_back_as_it_was_meant():
             ("long " * 10, "", "x"),
             False,
         ),
+        ("Send a late parcel to post.\nText: {{a}}\nTeam:", ("late", "", "post"), False),
+        ("Say if it is good (yes) or not.\nText: {{a}}\nIs it:", ("good", "", "yes"), False),
+        ('For example, "good" is yes.\nText: {{a}}\nIs it:', ("good", "", "yes"), True),
+        ("The king of Peru is Al. The king of {{a}} is", ("Peru", "", "Al"), True),
+        ("The king of Peru is Al.\nThe king of {{a}} is", ("Peru", "", "Al"), True),
         ("Say yes.\n{{a}}", ("", "", "yes"), False),
     ],
 )

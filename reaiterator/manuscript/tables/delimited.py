@@ -23,7 +23,9 @@ def read_delimited(text: str, wanted: Collection[str], *, prefers_tabs: bool = F
         list(_split(text, separators[0]))  # Raises, unless it is empty.
         return Table({}, take_rows({}, ()))
     separator = max(headers, key=lambda mark: (headers[mark].merit, -headers[mark].line))
-    advice = f"A text with {separator!r} in it goes between double quotes."
+    advice = (
+        f"A text with {separator!r} in it goes between double quotes, and a column needs a name."
+    )
     return without_guards(read_grid(_split(text, separator), headers[separator], wanted, advice))
 
 

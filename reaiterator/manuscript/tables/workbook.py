@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from datetime import datetime, time
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import islice
 from typing import Any
 from zipfile import ZipFile
@@ -16,7 +17,9 @@ from reaiterator.manuscript.tables.table import Table, take_rows
 _MOST_UNPACKED_BYTES = 256 << 20
 _MOST_LINES = 1 << 20
 _MOST_CELLS = 20_000_000
-_FIXED = re.compile(r"(0+)(?:\.(0+))?(%?)")
+_DECORATION = re.compile(r'"[^"]*"|\[[^]]*\]|[\\_*].|[-+$€£¥() ]')
+"""Of a number's format: words, colours, padding, signs and currencies."""
+_FIXED = re.compile(r"[#,]*(0+)(?:\.(0+))?(%?)")
 
 
 def read_workbook(data: bytes, wanted: Collection[str]) -> Table:
@@ -78,11 +81,18 @@ def _shown(value: object, form: str | None) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        if not (fixed := _FIXED.fullmatch(form or "")):
-            return f"{value:.15g}"
-        whole, places, percent = fixed.groups("")
-        width = len(whole) + len(places) + bool(places)
-        return f"{value * (100 if percent else 1):0{width}.{len(places)}f}{percent}"
+        return _show_number(value, form or "")
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return "" if value is None else str(value).replace("_x000D_", "")
+
+
+def _show_number(value: float, form: str) -> str:
+    """With no currency, and no commas. A spreadsheet keeps 15 digits, and rounds a half up."""
+    digits = f"{value:.15g}"
+    if not (fixed := _FIXED.fullmatch(_DECORATION.sub("", form).partition(";")[0])):
+        return digits
+    whole, places, percent = fixed.groups("")
+    width = len(whole) + len(places) + bool(places)
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"{Decimal(digits) * (100 if percent else 1):z0{width}.{len(places)}f}{percent}"

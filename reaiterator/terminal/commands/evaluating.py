@@ -53,7 +53,9 @@ _BRIEFS = {
 }
 
 
-@click.command("eval", cls=FileCommand, shown=(*ROUND_FLAGS, *CASE_FLAGS), briefs=_BRIEFS)
+@click.command(
+    "eval", cls=FileCommand, shown=(*ROUND_FLAGS, *CASE_FLAGS, "encoding"), briefs=_BRIEFS
+)
 @click.argument("file", required=False, type=click.Path(readable=False))
 @click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[OTHER]...")
 @source_options
@@ -164,7 +166,10 @@ def _choose_cases(suite: "Suite", runs: "Runs", earlier: "Run | None", wishes: _
     from reaiterator.evaluation.findings import only_failures
 
     if wishes.failed:
-        suite = only_failures(suite, runs, earlier or runs.named("last", finished=True))
+        run = earlier or runs.named("last", finished=True)
+        part = ", which had only some of the cases" * run.is_part
+        screen.say(f"Taking the failures of run {run.id}{part}.")
+        suite = only_failures(suite, runs, run)
     return suite.narrowed(suite.cases[: wishes.limit])
 
 
@@ -183,7 +188,8 @@ def _write_files(
         from reaiterator.reports.spreadsheet import write_results
 
         write_results(wishes.csv, findings, suite.table if suite else None)
-        screen.say(f"Wrote {wishes.csv}.")
+        part = ", with only the cases that were finished" * (not findings.run.complete)
+        screen.say(f"Wrote {wishes.csv}{part}.")
     if wishes.report:
         from reaiterator.reports.of_runs import of_run
 

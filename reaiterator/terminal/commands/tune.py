@@ -64,10 +64,16 @@ def tune(invocation: Invocation, examples: int, minutes: float, as_json: bool) -
 
 def _commit(workspace: "Workspace", seen: "Document", tuning: "Tuning") -> None:
     """Minutes of work are not lost to a save that came meanwhile."""
-    from reaiterator.errors import Error
+    from reaiterator.buffers.base import ChangedError
+    from reaiterator.errors import Error, StorageError
 
     try:
         workspace.commit(seen, tuning.plan)
-    except Error:
+    except Error as error:
         screen.say(f"This is what tune would have added:\n{tuning.added}")
+        if isinstance(error, ChangedError):
+            raise StorageError(
+                f"{workspace.buffer.name} was saved meanwhile, so it is left as it is. "
+                "You can paste those lines in, above the case."
+            ) from error
         raise

@@ -94,7 +94,7 @@ def _case_table(
 
 
 def _change_table(findings: Findings, change: Change) -> tuple[int, Iterator[str]]:
-    widths, earlier = _widths(findings, 2), f"run {findings.earlier and findings.earlier.id}"
+    widths, earlier = _widths(findings, 2), screen.one_line(findings.name_base(change))
     now = screen.one_line(change.source) if len(findings.totals) > 1 else "now"
     header = screen.row(["", "changed", earlier, now], widths)
     pairs: Sequence[Pair] = change.examples
@@ -132,7 +132,7 @@ def _list_edits(findings: Findings) -> Iterator[str]:
 
 
 def _summary(findings: Findings, names: Sequence[str]) -> Iterator[str]:
-    runs, run, earlier = findings.runs, findings.run, findings.earlier
+    runs, run = findings.runs, findings.run
     sampling = [describe_sampling(total.facts) for total in findings.totals]
     is_alike = len(set(sampling)) == 1
     for place, total in enumerate(findings.totals):
@@ -148,9 +148,8 @@ def _summary(findings: Findings, names: Sequence[str]) -> Iterator[str]:
             if change.places[1] == place and total.answered:
                 yield f"  against the first: {describe_change(change)}"
         for change in findings.since:
-            if earlier and change.places[1] == place:
-                other = f" ({change.base})" if change.base != change.source else ""
-                yield f"  since run {earlier.id}{other}: {describe_change(change)}"
+            if change.places[1] == place:
+                yield f"  since {findings.name_base(change)}: {describe_change(change)}"
                 yield from _list_numbers(change)
     yield from findings.list_notes()
     last = [sampling[0]] if is_alike else []

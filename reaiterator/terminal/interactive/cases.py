@@ -60,6 +60,7 @@ class CasesOnSave:
         session, runs = self._session, self._runs
         suite = read_suite(session, self._following_inputs(snapshot))
         earlier = runs.latest(finished=True, whole=True)
+        session.sources.pool.stop_outdated()
         ran = run_suite(suite, session.sources, runs, session.ui)
         findings = Findings.of(runs, ran.run, earlier, session.ui.warn)
         if ran.errors and not any(total.answered for total in findings.totals):
