@@ -15,7 +15,7 @@ from reaiterator.history.database import HistoryError
 from reaiterator.history.grafting import Cutting, graft, take_cutting
 from reaiterator.history.likeness import is_grown_or_cut
 from reaiterator.history.recorder import Recorder
-from reaiterator.history.returning import find_return
+from reaiterator.history.returning import find_return, is_replaced
 from reaiterator.history.shelf import Origin, Shelf, history_path, manuscript_of
 from reaiterator.history.store import History
 from reaiterator.system.files import changed_at
@@ -78,6 +78,11 @@ class Past(Recorder):
                 return None
             self._trace(data)
         return self.history if self.history.path or self.history.head else None
+
+    def has_stranger(self) -> bool:
+        """Whether an unrecorded text has taken the place of the head's."""
+        data, head = self._read_buffer(), self.history.head
+        return bool(data.strip() and head and is_replaced(self.history.content(head), data))
 
     def copy_to(self, manuscript: Path) -> None:
         """Gives that name this text's past, if it has one. There need be no such file."""

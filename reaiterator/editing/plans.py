@@ -68,13 +68,18 @@ def plan_clean(snapshot: Snapshot, offers: Offers) -> Plan:
     return Plan((step,), find_losses(snapshot, offers, ()), cursor=kind.cursor)
 
 
-def plan_next_beat(snapshot: Snapshot, offers: Offers, picks: Sequence[Option]) -> Plan:
-    """Applies `picks` or drops the block, and makes a note of the direction in force."""
-    kind = same_round(snapshot)
+def plan_next_beat(
+    snapshot: Snapshot, offers: Offers, picks: Sequence[Option], chosen: Continuation | None = None
+) -> Plan:
+    """Applies `picks` or drops the block, and makes a note of the direction in force.
+
+    That is at the block or the end, unless another place is `chosen` in the text that is left.
+    """
+    kind = chosen or same_round(snapshot)
     if not isinstance(kind, Continuation) or not kind.beats:
         raise RefusalError("There is no ;;;@direct line to move on from.")
     before = plan_pick(snapshot, offers, picks) if picks else plan_clean(snapshot, offers)
-    following = before.following or kind
+    following = chosen or before.following or kind
     assert isinstance(following, Continuation)
     if not following.beats or following.beats[0].argument != kind.beats[0].argument:
         return before  # It stood alone, so the pick has used it up.

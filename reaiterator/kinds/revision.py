@@ -150,7 +150,7 @@ class Revision(RoundKind):
 
     def option(self, number: int, text: str, labels: Sequence[str]) -> Option:
         marked, span = self._marked
-        how = [marked.document.storable(HOW + self.direction)] if self.direction else []
+        how = [HOW + self.direction] if self.direction else []
         own = (*label_span(marked.manuscript, span), *map(format_label, (*how, *labels)))
         option = Option(number, escape(self.start.as_words_at(self.first, text)), own)
         return contained(marked.manuscript, option, span.place)

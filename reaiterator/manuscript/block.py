@@ -132,7 +132,7 @@ def span_label(text: str) -> str:
 
 
 def format_label(label: str) -> str:
-    return re.sub(r"[\[\]\x00-\x1f]", " ", label)
+    return re.sub(r"[\x00-\x1f]", " ", label).replace("[", "(").replace("]", ")")
 
 
 def format_block(options: Sequence[Option], legend: Legend, markdown: bool = False) -> str:

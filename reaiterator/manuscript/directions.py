@@ -10,7 +10,7 @@ from reaiterator.manuscript.spans import OPEN
 
 _DIRECT, _NOTE, _DONE = ";;;@direct", ";;;#", ";;;# done:"
 NOTE_LINES = (_DIRECT, _NOTE)
-_RUN = re.compile(rf"(?:\n(?:(?:{_NOTE}.*|[ \t]*)\n)*+{_DIRECT}.*)+")
+DIRECTIONS_BELOW = re.compile(rf"(?:\n(?:(?:{_NOTE}.*|[ \t]*)\n)*+{_DIRECT}.*)+")
 _INSIDE_EMPTY_LINE = re.compile(r"(?<=\n)[ \t]*(?=\n)")
 
 
@@ -19,7 +19,7 @@ def with_quit_at(text: str, at: int) -> str:
 
     Each line keeps its number. Directions that head the paragraph of a span are that span's.
     """
-    run = _RUN.match(text, at)
+    run = DIRECTIONS_BELOW.match(text, at)
     if run and not run[0].startswith(tuple(f"\n{each}" for each in NOTE_LINES)):
         paragraph = EMPTY_LINE.split(text[run.end() :].lstrip(), maxsplit=1)[0]
         run = None if OPEN in paragraph else run
@@ -47,7 +47,21 @@ def group_directions(parts: Sequence[Part]) -> list[list[Part]]:
             groups[-1].append(part)
         elif part.kind is PartKind.TEXT and groups[-1] and part.text.strip():
             groups.append([])
-    return [group for group in groups if group]
+    return [group for group in groups if group and not _is_left_behind(group, parts)]
+
+
+def _is_left_behind(group: Sequence[Part], parts: Sequence[Part]) -> bool:
+    """One direction that ends a paragraph is for that place, or at most for the next paragraph."""
+    at = parts.index(group[0])
+    if len(group) > 1 or not at:
+        return False
+    above = parts[at - 1]
+    ends_on = above.line + (above.wrapped_lines or above.text.count("\n"))
+    last_line = above.text.removesuffix("\n").rpartition("\n")[2]
+    if above.file or ends_on != group[0].line or not last_line.strip():
+        return False
+    below = text_of(part for part in parts[at:] if not part.file)
+    return bool(EMPTY_LINE.match(f"\n{below}") and EMPTY_LINE.search(below.strip()))
 
 
 def beats_ahead(parts: Sequence[Part]) -> list[Part]:
@@ -57,7 +71,7 @@ def beats_ahead(parts: Sequence[Part]) -> list[Part]:
 
 
 def directions_for_span(text: str, above: Sequence[Part]) -> list[Part]:
-    """Those in its paragraph, or just above it. Any that are part of an earlier one are not its."""
+    """Those in its paragraph, or just above it. Beats, and those of an earlier one, are not its."""
     lowest = beats_ahead(above)
     if not lowest:
         return []
@@ -69,7 +83,12 @@ def directions_for_span(text: str, above: Sequence[Part]) -> list[Part]:
         is_under_words = _is_under_words(lines, direction)
         if not EMPTY_LINE.search(words) and not (is_set_apart and is_under_words):
             own.append(direction)
-    return own
+    if not own or _done_above(lines, own[-1]):
+        return []
+    # Under beats, one is the span's if an empty line parts it from them, and none from the span.
+    number = own[-1].line
+    is_apart = not lines[number - 2].strip() and lines[number].strip()
+    return own[-1:] if len(own) == 1 or is_apart else []
 
 
 def _is_under_words(lines: Sequence[str], direction: Part) -> bool:
@@ -99,8 +118,10 @@ def with_beat_passed(text: str, beats: Sequence[Part]) -> str:
 
 
 def _done_above(lines: Sequence[str], direction: Part) -> list[int]:
+    """The writer's own notes may stand among them."""
     above = (at for at in reversed(range(direction.line - 1)) if lines[at].strip())
-    return list(takewhile(lambda at: lines[at].lstrip().startswith(_DONE), above))
+    notes = takewhile(lambda at: lines[at].lstrip().startswith(_NOTE), above)
+    return [at for at in notes if lines[at].lstrip().startswith(_DONE)]
 
 
 def without_directions(text: str, directions: Sequence[Part]) -> str:

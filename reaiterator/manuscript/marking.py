@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reaiterator.errors import RefusalError
 from reaiterator.manuscript.asides import EMPTY_LINE
-from reaiterator.manuscript.directions import NOTE_LINES
+from reaiterator.manuscript.directions import DIRECTIONS_BELOW, NOTE_LINES
 from reaiterator.manuscript.parse import Manuscript
 from reaiterator.manuscript.regions import RegionKind, list_regions
 from reaiterator.manuscript.spans import CLOSE, OPEN, Span, is_comment, section_after
@@ -16,6 +16,7 @@ _PUNCTUATION = r"[.!?…,;:。！？、，\"”’'»」』)*_]"
 _CLOSERS = re.compile(rf"(?:(?!;;;){_PUNCTUATION})*")
 _LINE_END = re.compile(rf"{_PUNCTUATION}*[ \t]*(?=\n|\Z|;;;---)")
 _MORE_LINES = re.compile(r"\n(?!;;;)[ \t]*\S")
+_REST_OF_PARAGRAPH = re.compile(r".+(?:\n(?!;;;)[ \t]*\S.*)*")
 _NEARBY = 200
 
 
@@ -105,7 +106,8 @@ def _above_notes(manuscript: Manuscript, line_start: int) -> Opening | None:
     if not text.startswith(NOTE_LINES, line_start) or line_start > manuscript.end:
         return None
     head = text[:line_start]
-    if _is_in_a_section(manuscript, line_start) or not manuscript.rewritten(head).visible.strip():
+    story = manuscript.rewritten(head).visible.strip()
+    if _is_in_a_section(manuscript, line_start) or not story:
         return None
     at = line_start - 1
     for line in reversed(head[:-1].split("\n")):
@@ -113,8 +115,24 @@ def _above_notes(manuscript: Manuscript, line_start: int) -> Opening | None:
             break
         at -= len(line) + 1
     if line.startswith(";;;") and not line.startswith(OPEN):
+        if story == manuscript.visible.strip():
+            return None
         raise RefusalError("Put the cursor at the end of the text to go on from.")
     return Opening(at, is_gap=False)
+
+
+def find_beats(manuscript: Manuscript, at: int) -> int | None:
+    """The end of the paragraph at that place, if directions stand under it and story follows."""
+    text = manuscript.text
+    line_start = text.rfind("\n", 0, at) + 1
+    if text.startswith(NOTE_LINES, line_start):
+        opening = _above_notes(manuscript, line_start)
+        end = opening.at if opening else None
+    else:
+        rest = _REST_OF_PARAGRAPH.match(text, line_start)
+        end = rest.end() if rest else None
+    directions = DIRECTIONS_BELOW.match(text, end) if end else None
+    return end if directions and text[directions.end() : manuscript.end].strip() else None
 
 
 def find_selection(manuscript: Manuscript, start: int, end: int) -> tuple[int, int]:

@@ -85,8 +85,9 @@ def fit_request(task: Task, seeds: Sequence[int]) -> Fitted:
         notices.append(f"No room for the lore of {names}. Shorten some lore, or raise max_len.")
     would_rank = task.gap and not (task.gap.asked_in_chat or task.gap.is_summary)
     if would_rank and not engine.loaded.ranks:
+        name = "A server" if engine.settings.url else engine.loaded.backend
         notices.append(
-            f"{engine.loaded.backend} cannot score text, so candidates are not ranked by how well "
+            f"{name} cannot score text, so candidates are not ranked by how well "
             "they lead into what follows."
         )
     return Fitted(prepared, left_out, from_other_files, notices, task, cut, whole)

@@ -21,10 +21,16 @@ from reaiterator.kinds.base import RoundKind
 from reaiterator.kinds.continuation import Continuation
 from reaiterator.kinds.revision import Revision
 from reaiterator.kinds.summary import Summary
-from reaiterator.manuscript.block import Option
+from reaiterator.manuscript.block import Option, format_label
 from reaiterator.manuscript.directions import beats_ahead
 from reaiterator.manuscript.edits import STOPS, numbered, without_triggers
-from reaiterator.manuscript.marking import find_opening, find_selection, span_at, word_at
+from reaiterator.manuscript.marking import (
+    find_beats,
+    find_opening,
+    find_selection,
+    span_at,
+    word_at,
+)
 from reaiterator.manuscript.regions import resting_place
 from reaiterator.manuscript.replacing import KEEP
 from reaiterator.manuscript.spans import CLOSE, OPEN
@@ -175,7 +181,9 @@ class Revise(Action):
     def run(self, turn: Turn) -> Outcome:
         if turn.place.touches_block:
             raise RefusalError("That is a candidate. Keep it first, and then revise it.")
-        start, direction = _start_after(turn, OldBlock.SET_ASIDE), " ".join(self.direction.split())
+        start = _start_after(turn, OldBlock.SET_ASIDE)
+        # As the block will hold it, so that a later round for it sends the same words.
+        direction = " ".join(format_label(start.document.storable(self.direction)).split())
         cursor = turn.place.cursor.moved_to(start.document.text)
         if span := span_at(start.manuscript, cursor.start, cursor.end):
             return _sample(turn, Revision.of_span(start, span, direction), OldBlock.SET_ASIDE)
@@ -221,9 +229,20 @@ class NextBeat(Action):
     def run(self, turn: Turn) -> Outcome:
         workspace = turn.session.workspace
         snapshot, picks = read_choice(workspace, turn.snapshot, OldBlock.SET_ASIDE)
-        plan = plan_next_beat(snapshot, workspace.offers(snapshot), picks)
+        plan = plan_next_beat(snapshot, workspace.offers(snapshot), picks, self._at_cursor(turn))
         assert plan.following
         return replace(_apply(workspace, turn.seen, plan), next=_GoOn(kind=plan.following))
+
+    def _at_cursor(self, turn: Turn) -> Continuation | None:
+        """Where the cursor is at beats in the middle of the text."""
+        if not self.cursor or turn.place.touches_block:
+            return None
+        start = _start_after(turn, OldBlock.SET_ASIDE)
+        at = find_beats(start.manuscript, turn.place.cursor.moved_to(start.document.text).start)
+        if at is None:
+            return None
+        kind, line = Continuation(start, at), start.document.text.count("\n", 0, at) + 1
+        return kind if kind.beats and kind.beats[0].line > line else None  # They may be hidden.
 
 
 class Summarize(Action):
@@ -287,9 +306,9 @@ class Stop(Action):
                 session.ui.warn(f"{other.buffer.name} is left as it is: {error}")
         added = session.tally.report() if session.tally else ""
         waiting = _describe_waiting(turn.snapshot, {each.buffer.path for each in session.visited})
-        message = " ".join(
-            filter(None, [f"{session.workspace.buffer.name} is clean.", waiting, added])
-        )
+        kept = [f"Kept candidate {each.number}." for each in picks if each.number != KEEP]
+        is_clean = f"{session.workspace.buffer.name} is clean."
+        message = " ".join(filter(None, [*kept, is_clean, waiting, added]))
         return replace(outcome, message=message, ends_sitting=True)
 
 

@@ -39,6 +39,7 @@ SCRIPTS = {
 }
 TYPED = re.compile("|".join(form.format(r"\d+") for form, _, _ in SCRIPTS.values()))
 HIDING = ["\n;;;# secret\n", "\n;;;-\nsecret one\n\nsecret two\n;;;\n", " ;;;-secret;;; "]
+DIRECTING = ["\n;;;@direct rain\n;;;@direct dawn\n", "\n;;;@direct snow\n", "\n;;;@direct fog\n\n"]
 BLOCK = re.compile(r"(?s)[~=]{3}v[~=]{3} .*[~=]{3}\^[~=]{3}[^\n]*")
 SEPARATOR = re.compile(r"[~=]{3}v[~=]{3} \d")
 PLACES = st.integers(0, 999)
@@ -49,9 +50,9 @@ def prose(text):
     return re.sub(r";;;(?:[{}]|@direct|#(?: done:)?)|\s", "", BLOCK.sub("", text))
 
 
-def without_own_directions(before, after):
-    """`before`, less the one run of them that is gone from `after`, if a span follows it soon."""
-    for run in re.finditer(r"(?:;;;@direct .*\n)+", before):
+def without_own_direction(before, after):
+    """`before`, less the one that is gone from `after`, if a span follows it soon."""
+    for run in re.finditer(r";;;@direct .*\n", before):
         less = before[: run.start()] + before[run.end() :]
         paragraph = (
             re.sub(r"(?s);;;-\n.*?\n;;;\n", "", before[run.end() :]).lstrip().split("\n\n")[0]
@@ -165,8 +166,8 @@ class Sitting(RuleBasedStateMachine):
     def ask_without_a_pick(self, name, where=None, direction=""):
         before, data = self.text, self.file.read_bytes()
         self.ask(name, where, direction)
-        if name == "keepMine":  # A span uses up the directions in its paragraph, or right above.
-            before = without_own_directions(before, self.text)
+        if name == "keepMine":  # A span uses up a direction in its paragraph, or right above.
+            before = without_own_direction(before, self.text)
         assert prose(self.text) == prose(before), "no word changes without a pick"
         if not BLOCK.search(before):
             self.before_round[self.file] = data
@@ -204,17 +205,18 @@ class Sitting(RuleBasedStateMachine):
     def keep_notes_at_the_end(self):
         self.save(f"{self.text};;;---\nsecret plans\n")
 
-    @rule(place=PLACES)
-    def plan_beats(self, place):
+    @rule(place=PLACES, lines=st.sampled_from(DIRECTING))
+    def plan_beats(self, place, lines):
         at = self.choose_word(place)[1]
         if self.is_open_prose(at):
-            beats = f"\n;;;@direct rain\n;;;@direct dawn\n{self.word()}"
-            self.save(self.text[:at] + beats + self.text[at:])
+            self.save(self.text[:at] + lines + self.word() + self.text[at:])
 
     @precondition(lambda self: ";;;@direct" in self.text)
-    @rule()
-    def next_beat(self):
-        self.ask_without_a_pick("nextBeat")
+    @rule(place=st.none() | PLACES)
+    def next_beat(self, place):
+        lines = list(re.finditer(";;;@direct", self.text))
+        where = None if place is None else (lines[place % len(lines)].end(),) * 2
+        self.ask_without_a_pick("nextBeat", where)
         self.before_round.pop(self.file, None)
 
     @rule(place=PLACES)

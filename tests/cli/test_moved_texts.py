@@ -271,3 +271,11 @@ def test_blame_follows_a_past_that_many_copies_share_only_twice(desk, chapters, 
     models = [span["text"].strip() for span in spans if span["author"] == "script"]
     assert models == [words(f"{stem}model", 45) for stem in ("ant", "bee", *["ant"] * 6)]
     assert len(picks) == 3  # And once for the other chapter's sake.
+
+
+def test_log_says_when_the_file_holds_a_text_that_it_does_not_list(desk):
+    desk.generate()
+    desk.text = f"At dusk, {desk.text}"
+    assert "another text" not in desk.do("log").stderr
+    desk.text = words("stranger", 30)
+    assert "story.txt now holds another text" in desk.do("log").stderr

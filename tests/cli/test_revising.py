@@ -181,3 +181,12 @@ def test_a_round_with_fewer_candidates_says_why(desk):
     assert "left out" not in desk.generate().stderr
     desk.script(texts=["It was Ann.", "He was wet."])
     assert "Some candidates are left out" in desk.generate().stderr
+
+
+@pytest.mark.parametrize("wrap", ["off", 20])
+def test_a_direction_further_up_waits_in_wrapped_text_too(desk, wrap):
+    desk.text = "Mara ran down the\nlong hill.\n;;;@direct a dog barks\n\nShe slept.\n\nAt dawn\n"
+    desk.generate("--wrap", wrap)
+    desk.do("pick", 1, "--wrap", wrap)
+    assert "dog" not in desk.events("stream")[-1]["prompt"]
+    assert ";;;@direct a dog barks" in desk.text

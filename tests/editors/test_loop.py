@@ -52,6 +52,16 @@ def test_the_cursor_is_on_the_first_candidate_and_cc_keeps_the_space(desk, loop)
     until(lambda: desk.text.startswith("Mara opened the gate\n~~~v~~~ 1 [space]\n seed 2."))
 
 
+def test_stopping_says_which_candidate_it_kept(desk, loop):
+    screen = loop()
+    screen.see("Mara opened")
+    screen.type("ZZ")
+    screen.see(BLOCK)
+    screen.type("]v\\s")
+    screen.see("Kept candidate 2. story.txt is clean.")
+    assert desk.text == "Mara opened the seed 2.\n"
+
+
 @pytest.fixture
 def mid_round(desk, loop):
     """The loop's terminal, with candidates that have arrived but not finished."""

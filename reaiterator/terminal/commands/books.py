@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _SHADES = ("yellow", "green", "cyan", "magenta")
 _MOST_FAILURES = 10
-_NO_HISTORY = "A file with no history has an unknown author, but for words that another's knows."
+_NO_HISTORY = "Some text has no history, so its author is unknown."
 _BEFORE_THE_HISTORY = "Text that was there when the history began counts as the writer's."
 
 

@@ -107,6 +107,8 @@ def _read_file(invocation: Invocation, grep: str | None, whole: bool) -> Iterato
             screen.say(f"{workspace.buffer.name} was changed last. --all lists the whole book.")
         try:
             yield workspace.buffer.name, _list_entries(workspace, grep, whole)
+            if workspace.past.has_stranger():
+                screen.say(f"{workspace.buffer.name} now holds another text, with no history yet.")
         finally:
             lost = [path for path in shelf.list_lost_names() if path != workspace.buffer.path]
             if lost:
