@@ -31,7 +31,7 @@ test-wheel: .venv/installed-dev
 
 test-engines: .venv/installed-dev
 	PYTHON=$(PYTHON) scripts/build-engines.sh "$(ENGINES)"
-	REAITERATOR_TEST_ENGINES="$(ENGINES)" $(BIN)/pytest -m engines
+	REAITERATOR_TEST_ENGINES="$(ENGINES)" $(BIN)/pytest -m engines -n 2 --dist worksteal $(ARGS)
 
 # The conformance suite on a Vulkan build. With no GPU, Mesa's software device stands in.
 test-vulkan: .venv/installed-dev

@@ -18,7 +18,7 @@ from reaiterator.manuscript.layout import Turn
 from reaiterator.rounds.inspection import inspect_prompt
 from reaiterator.text import sentence_ends
 from reaiterator.ui import Ui
-from support.engines import WINDOW, environment, names, served, started
+from support.engines import THREADS, WINDOW, environment, names, served, started
 from support.families import Tiny, started_tiny
 from support.models import reference, reference_logprobs
 from support.ui import Listener
@@ -367,6 +367,7 @@ def test_llama_server_in_router_mode(desk, tmp_path, small_gguf):
         (tmp_path / f"models/{name}.gguf").symlink_to(small_gguf)
     program = environment("llama_server") / "llama-server"
     command = [program, "--models-dir", tmp_path / "models", "--port", "PORT", "-c", WINDOW]
+    command += ["-t", THREADS]
     with served(command, "/health", tmp_path, {"HF_HOME": str(tmp_path)}) as (url, _):
         round_ = desk.json("generate", "--url", url, "-m", "two", "-t", 4, "--no-write")
     assert round_["prompt_tokens"] == 4

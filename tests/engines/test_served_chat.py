@@ -35,7 +35,7 @@ def server(request, scratch, host):
 @pytest.fixture
 def flags(server):
     def at(path="/v1/chat/completions"):
-        threads = ["--threads", 2] if "threads" in server else []
+        threads = ["--threads", server["threads"]] if "threads" in server else []
         return ["--url", server["url"] + path, *threads]
 
     return at

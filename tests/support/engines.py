@@ -20,6 +20,8 @@ from support.buffer import MemoryBuffer
 from support.desk import until
 
 WINDOW = 256
+THREADS = 1
+"""For each server. Two that have to share a core spin on each other, for minutes."""
 VLLM_ON_CPU = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
@@ -181,7 +183,7 @@ def _source(name, fixture, folder, patch):
 def serving_gguf(name, gguf, folder, window=WINDOW, template=""):
     """The settings that reach it on llama-server or Ollama. The template is for Ollama."""
     if name == "llama-server":
-        command = [environment("llama_server") / name, "-m", gguf, "-c", window]
+        command = [environment("llama_server") / name, "-m", gguf, "-c", window, "-t", THREADS]
         command += ["--host", "127.0.0.1", "--port", "PORT"]
         with served(command, "/health", folder, {}) as (url, _):
             yield {"url": url}
@@ -194,7 +196,7 @@ def serving_gguf(name, gguf, folder, window=WINDOW, template=""):
             + (template and f'TEMPLATE """{template}"""\nPARAMETER stop <|im_end|>')
         )
         subprocess.run([ollama, "create", "small"], cwd=folder, env=env, check=True)
-        yield {"backend": "ollama", "url": url, "model": "small", "threads": 2}
+        yield {"backend": "ollama", "url": url, "model": "small", "threads": THREADS}
 
 
 def _on_gpu(backend, fixture):
