@@ -99,6 +99,10 @@ class Findings:
                 was, now = (format_setting(each.get(name, usual)) for each in (old, new))
                 if was != now:
                     found.append(f"{name} from {was} to {now}")
+            dates = self.runs.setup(earlier, before).dates, self.runs.setup(self.run, after).dates
+            is_named_alike = all(old.get(each) == new.get(each) for each in ("model", "lora"))
+            if is_named_alike and all(dates) and dates[0] != dates[1]:
+                found.append("the model's files")
         return list(dict.fromkeys(found))
 
     def name_base(self, change: Change) -> str:
@@ -145,7 +149,8 @@ class Findings:
     def _differs_by_itself(self, earlier: Run, change: Change) -> bool:
         before, after = change.places
         is_same = self.runs.setup(earlier, before).digest == self.runs.setup(self.run, after).digest
-        return is_same and bool(change.examples)
+        models = self.runs.facts(earlier)[before].model, self.totals[after].facts.model
+        return is_same and models[0] == models[1] and bool(change.examples)
 
     def _check_whole(self) -> None:
         if not self.run.complete:

@@ -65,6 +65,8 @@ class Setup:
     expectations: Sequence[Expectation] = ()
     digest: str = ""
     """Of all that decides the answers, but for the cases. Empty in a record of format 1."""
+    dates: Sequence[int] = ()
+    """When the files of its model and adapter were written."""
 
     def values_for(self, case: Case) -> Values:
         return {**case.values, **self.variables}

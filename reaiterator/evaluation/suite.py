@@ -198,6 +198,7 @@ def _read_side(name: str, snapshot: Snapshot, source: Source, varied: Values) ->
         {key: value for key, value in variables.items() if key in used},
         expectations,
         _digest([prompt, sent_variables, repr(settings), repr(given), dates]).hex(),
+        dates,
     )
     return Side(name, snapshot, source, parts, setup)
 

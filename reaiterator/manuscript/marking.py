@@ -122,17 +122,21 @@ def _above_notes(manuscript: Manuscript, line_start: int) -> Opening | None:
 
 
 def find_beats(manuscript: Manuscript, at: int) -> int | None:
-    """The end of the paragraph at that place, if directions stand under it and story follows."""
+    """Where the directions at that place, or under its paragraph, are for. That may be the end."""
     text = manuscript.text
     line_start = text.rfind("\n", 0, at) + 1
-    if text.startswith(NOTE_LINES, line_start):
-        opening = _above_notes(manuscript, line_start)
-        end = opening.at if opening else None
-    else:
-        rest = _REST_OF_PARAGRAPH.match(text, line_start)
-        end = rest.end() if rest else None
-    directions = DIRECTIONS_BELOW.match(text, end) if end else None
-    return end if directions and text[directions.end() : manuscript.end].strip() else None
+    is_on_a_note = text.startswith(NOTE_LINES, line_start)
+    paragraph = None if is_on_a_note else _REST_OF_PARAGRAPH.match(text, line_start)
+    above = paragraph.end() if paragraph else line_start - 1
+    directions = DIRECTIONS_BELOW.match(text, above) if above > 0 else None
+    if not directions:
+        return None
+    if not text[directions.end() : manuscript.end].strip():
+        return manuscript.end
+    if paragraph:
+        return above
+    opening = _above_notes(manuscript, line_start)
+    return opening.at if opening else None
 
 
 def find_selection(manuscript: Manuscript, start: int, end: int) -> tuple[int, int]:

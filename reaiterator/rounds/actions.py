@@ -234,13 +234,15 @@ class NextBeat(Action):
         return replace(_apply(workspace, turn.seen, plan), next=_GoOn(kind=plan.following))
 
     def _at_cursor(self, turn: Turn) -> Continuation | None:
-        """Where the cursor is at beats in the middle of the text."""
+        """The place of the beats that the cursor is at, if any."""
         if not self.cursor or turn.place.touches_block:
             return None
         start = _start_after(turn, OldBlock.SET_ASIDE)
         at = find_beats(start.manuscript, turn.place.cursor.moved_to(start.document.text).start)
         if at is None:
             return None
+        if at == start.manuscript.end:
+            return Continuation(start)
         kind, line = Continuation(start, at), start.document.text.count("\n", 0, at) + 1
         return kind if kind.beats and kind.beats[0].line > line else None  # They may be hidden.
 

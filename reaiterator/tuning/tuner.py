@@ -173,22 +173,24 @@ def _with_text(side: Side, text: str) -> Side:
 
 
 def _shuffle(suite: Suite) -> list[Case]:
-    """One case for each input, in an order that sorting the table does not change."""
+    """One labelled case for each input, in an order that sorting the table does not change."""
     (side,) = suite.sides
     if not side.setup.inputs:
         raise InputError("tune needs a table. Name one with ;;;@cases, and a column as {{name}}.")
     if not side.setup.expectations:
         raise InputError("tune needs to know what is right, as in ;;;@expect equals={{label}}")
     seed, cases = side.snapshot.settings.seed or 0, {}
-    for case in reversed(suite.cases):
+    labelled = [case for case in suite.cases if not side.find_missing_label(case)]
+    for case in reversed(labelled):
         inputs = [
             " ".join(case.values[key].casefold().split()) for key in sorted(side.setup.inputs)
         ]
         cases[hashlib.sha256(repr([seed, inputs]).encode()).digest()] = case
     if len(cases) < FEWEST_CASES:
+        which = " with a label" * (len(labelled) < len(suite.cases))
         raise InputError(
             f"tune needs {FEWEST_CASES} different cases to tell a gain from chance, and there are "
-            f"{len(cases)}. A hundred or more are better."
+            f"{len(cases)}{which}. A hundred or more are better."
         )
     return [cases[digest] for digest in sorted(cases)]
 

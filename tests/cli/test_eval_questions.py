@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from reaiterator import InputError, evaluate
-from support.server import mock_server
+from support.server import event, mock_server
 
 PROMPT = ";;;@cases t.csv\n;;;@expect equals={{label}}\nReview: {{review}}. It is\n"
 
@@ -388,6 +388,23 @@ def test_no_answer_is_kept_once_a_server_has_another_model(desk, table):
         table("good " * 10)
         assert desk.json("eval", *server.flags)["answers_from"] is None
         assert len(server.bodies()) == 8 + 1 + 10
+        server.answers["/v1/models"] = [(200, {"data": [{"id": "third"}]})]
+        server.answers["/v1/completions"] = [(200, event(" good", "stop") + "data: [DONE]\n\n")]
+        words = desk.do("eval", *server.flags, "--against", "last").stdout
+    assert "model from" in words
+    assert "rounds otherwise" not in " ".join(words.split())
+
+
+def test_a_model_is_known_by_its_file_and_a_new_file_is_named(desk):
+    other = desk.model.with_name("other.json")
+    other.write_text('{"texts": [" bad"]}')
+    said(desk, "--with", f"scripted:{other}", "--with", f"scripted:{desk.model}")
+    words = said(desk, "-m", "../script.json", "--against", 1)
+    assert words.count("since run 1 (") == 1
+    assert "no change" in words
+    desk.script(texts=[" fair"])
+    words = said(desk, "-m", "../script.json", "--against", 2)
+    assert "Changed since run 2: the model's files" in words
 
 
 def test_part_of_an_examples_input_is_no_example(desk):

@@ -146,6 +146,7 @@ def test_a_save_meanwhile_is_kept_and_the_result_is_printed(desk, monkeypatch):
         ("It was\n", days(80), "needs a table"),
         (f";;;@cases days.csv\n{BODY}", days(80), "what is right"),
         (HEAD + BODY, days(10) * 3, "there are 10"),
+        (HEAD + BODY, [*days(4), *((f"fog on {n}", "") for n in range(30))], "are 4 with a label"),
         (HEAD + BODY, [(day, "1") for day, _ in days(80)], "No choice passes"),
         (f";;;@cases days.csv\n;;;@expect max_words=1\n{BODY}", days(80), "names a passing answer"),
     ],
@@ -179,3 +180,8 @@ def test_probabilities_settle_what_too_few_passes_cannot(desk):
     assert 0 < len(change["worse"]) < 6
     assert change["significant"]
     assert change["shift"] < -0.2
+
+
+def test_choices_that_are_weighed_give_no_speed_of_writing(desk):
+    results = desk.json("compare", "--sweep", "temperature=0.5,1", "--repeats", 1)
+    assert [each["tokens_per_second"] for each in results] == [None, None]
