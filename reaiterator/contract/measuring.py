@@ -35,3 +35,5 @@ class Measured:
     probe_logprobs: tuple[float, ...] = ()
     probe_weights: tuple[float, ...] = ()
     """The share of all probability that each stands for, if the engine chose them."""
+    own_seconds: float = 0
+    """Spent on these figures and not in the model. Choosing the probes takes far the most."""

@@ -5,6 +5,7 @@ the rest, and share its probability. So a weighted sum over them is right on ave
 over the vocabulary, such as a KL divergence.
 """
 
+import time
 from collections.abc import Iterable
 
 import numpy as np
@@ -27,7 +28,9 @@ def measure_rows(asked: Measure, rows: Iterable[Logits]) -> Measured:
     probes: list[int] = []
     probe_logprobs: list[float] = []
     weights: list[float] = []
+    own_seconds = 0.0
     for place, (token, logits) in enumerate(zip(asked.ids[asked.first :], rows, strict=True)):
+        started = time.perf_counter()
         if not np.isfinite(logits.max()):
             raise EngineError("The model gave invalid logits. Try another dtype or model file.")
         row = np.maximum(logits - np.float32(log_total(logits)), _LEAST)
@@ -40,8 +43,14 @@ def measure_rows(asked: Measure, rows: Iterable[Logits]) -> Measured:
             weights += own_weights
         probes += ids.tolist()
         probe_logprobs += np.where(ids < len(row), row.take(ids, mode="clip"), _LEAST).tolist()
+        own_seconds += time.perf_counter() - started
     return Measured(
-        tuple(logprobs), tuple(likeliest), tuple(probes), tuple(probe_logprobs), tuple(weights)
+        tuple(logprobs),
+        tuple(likeliest),
+        tuple(probes),
+        tuple(probe_logprobs),
+        tuple(weights),
+        own_seconds,
     )
 
 

@@ -72,9 +72,9 @@ def read_text(
             len(lead) + window.first - window.start,
             tuple(probes.ids.tolist()) if probes else (),
         )
-        started = time.monotonic()
+        started = time.perf_counter()
         measured: Measured = engine.ask(asked)
-        reading.seconds += time.monotonic() - started
+        reading.seconds += time.perf_counter() - started - measured.own_seconds
         _keep(reading, measured, probes)
     return reading
 

@@ -78,3 +78,10 @@ def test_cases_in_a_batch_get_what_each_would_get_alone(desk, small_folder):
     )
     assert together == apart
     assert "London" in together[1]
+
+
+def test_choices_that_are_weighed_give_compare_no_speed_of_writing(desk, small_gguf):
+    desk.text = ';;;@set choice=" good" choice=" bad"\nThe day was\n'
+    (result,) = desk.json("compare", "--with", small_gguf, "--repeats", 1)
+    assert result["reading_tokens_per_second"]
+    assert result["tokens_per_second"] is None

@@ -180,8 +180,3 @@ def test_probabilities_settle_what_too_few_passes_cannot(desk):
     assert 0 < len(change["worse"]) < 6
     assert change["significant"]
     assert change["shift"] < -0.2
-
-
-def test_choices_that_are_weighed_give_no_speed_of_writing(desk):
-    results = desk.json("compare", "--sweep", "temperature=0.5,1", "--repeats", 1)
-    assert [each["tokens_per_second"] for each in results] == [None, None]

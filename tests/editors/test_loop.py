@@ -12,10 +12,9 @@ from support.terminal import BLOCK, to_menu
 def test_the_whole_loop_in_vim_on_a_real_model(desk, loop, small_gguf):
     desk.file.unlink()
     # Another CPU may draw other words from this seed, so nothing below rests on which they are.
-    whole = ("-t", 16, "--ignore-eos", "--trim", "none")
-    screen = loop("-m", SMALL, *whole, "--seed", 1, "--act", scripted=False)
+    screen = loop("-m", SMALL, "-t", 16, "--ignore-eos", "--seed", 1, "--act", scripted=False)
     screen.see("clockmaker")
-    screen.type("ZZ")
+    screen.type(":%s/trim=sentence/trim=none/\rZZ")  # Or a candidate may be one full stop.
     to_menu(screen)
     first, second = (c["text"] for c in desk.json("log")[-1]["candidates"][:2])
     prompt = desk.do("show").stdout
@@ -29,6 +28,7 @@ def test_the_whole_loop_in_vim_on_a_real_model(desk, loop, small_gguf):
     screen.see("perplexity")
     screen.press("Right")
     tokens = desk.json("inspect", 1, "-m", SMALL)["tokens"]
+    assert len(tokens) > 8
     screen.type("2")
     until(lambda: len([e for e in desk.json("log") if e["kind"] == "round"]) == 3)
     branches = {
