@@ -11,6 +11,7 @@ from reaiterator.decoding.slots import Slots
 from reaiterator.plugin import EngineError, Settings, read_gguf_header
 from reaiterator_backends.llama import stepper as llama
 from reaiterator_backends.llama.footprint import Layer, measure_layers
+from reaiterator_backends.llama.parameters import model_parameters
 from reaiterator_backends.llama.placement import CACHE_STEP, Device, Placement, place
 from reaiterator_backends.llama.stepper import LlamaStepper
 from reaiterator_backends.llama.tensors import list_tensors
@@ -113,3 +114,16 @@ def test_one_failure_of_the_device_does_not_last(tmp_path, host, monkeypatch):
         read(slots, 100)
     assert slots.start(TOKENS, 1, 100) == 0
     assert read(slots, 100) == pytest.approx(wanted, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("built_for", "options", "repacks"),
+    [
+        (b"CPU : AVX512 = 1 | REPACK = 1 | ", (), True),
+        (b"CPU : AVX512 = 1 | AMX_INT8 = 1 | REPACK = 1 | ", (), False),
+        (b"CPU : AVX512 = 1 | AMX_INT8 = 1 | REPACK = 1 | ", ("use_extra_bufts=true",), True),
+    ],
+)
+def test_no_weights_go_to_the_code_for_amx_unasked(monkeypatch, built_for, options, repacks):
+    monkeypatch.setattr(llama_cpp, "llama_print_system_info", lambda: built_for)
+    assert model_parameters(Settings(engine_option=options)).use_extra_bufts is repacks

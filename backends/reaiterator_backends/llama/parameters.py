@@ -32,6 +32,9 @@ def checks_memory(settings: Settings) -> bool:
 def model_parameters(settings: Settings) -> Any:
     parameters = llama_cpp.llama_model_default_params()
     parameters.n_gpu_layers = -1 if settings.gpu_layers is None else settings.gpu_layers
+    # GCC 12 optimises away the set-up of llama.cpp's AMX tiles, and the first product then crashes.
+    # pip builds it so too. Only repacked weights reach that code, and our kernels are faster.
+    parameters.use_extra_bufts = b"AMX_INT8 = 1" not in llama_cpp.llama_print_system_info()
     if settings.gpu_split:
         devices = max(llama_cpp.llama_max_devices(), len(settings.gpu_split))
         parameters.tensor_split = (ctypes.c_float * devices)(*settings.gpu_split)

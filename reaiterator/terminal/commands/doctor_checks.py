@@ -39,7 +39,6 @@ _FEATURES = {
     "avx2": "AVX2",
     "avx512f": "AVX512",
     "avx_vnni": "AVX_VNNI",
-    "amx_int8": "AMX_INT8",
     "asimddp": "DOTPROD",
     "i8mm": "MATMUL_INT8",
 }

@@ -9,11 +9,9 @@ _HUGE_PAGE = 2 << 20
 
 
 class Kernels:
-    def __init__(self, library: ctypes.CDLL, *, faces_amx: bool = False) -> None:
+    def __init__(self, library: ctypes.CDLL) -> None:
         self._library = library
         self._lent: mmap.mmap | None = None
-        self.faces_amx = faces_amx
-        """Then llama.cpp's own products are likely faster, on the weights that it repacks."""
 
     def count(self, what: str) -> int:
         """`products_offered`, `products_taken` or `attentions_taken`."""

@@ -70,7 +70,7 @@ def usable_builds() -> list[str]:
 def engage(build: str, folder: Path) -> Engaged:
     log = folder / "failure.log"
     try:
-        kernels = Kernels(load(build, folder), faces_amx="amx_int8" in _cpu_features())
+        kernels = Kernels(load(build, folder))
         _check_called(kernels)
     except NoKernelsError as error:
         obstacle = f"Rounds on the CPU are slower without our kernels. {error}"

@@ -32,5 +32,5 @@ def take_weights(
         return
     kernels.lend(size)
     needs_repacking = any(tensor.type in _REPACKED for tensor in {*tensors} - {*ours})
-    if not needs_repacking and not kernels.faces_amx and "use_extra_bufts" not in options:
+    if not needs_repacking and "use_extra_bufts" not in options:
         model_parameters.use_extra_bufts = False
