@@ -2,6 +2,7 @@
 # Builds the environments that `make test-engines` runs the real engines in: one folder each
 # under $1, since their pins conflict. A folder is rebuilt when its recipe below changes.
 # A failed build leaves NAME.failed, which the tests print as their reason for skipping.
+# Those that $WITHOUT names are not built.
 set -uo pipefail
 
 root=$1
@@ -57,6 +58,7 @@ build_templates() {
 }
 
 for name in templates llama_server ollama gptq exllama vllm; do
+  [[ " ${WITHOUT:-} " == *" $name "* ]] && continue
   folder=$root/$name
   recipe=$(declare -f venv conda "build_$name" | sed "s/\$engine/$engine/" | cksum)
   [ "$(cat "$folder/recipe" 2>/dev/null)" = "$recipe" ] && continue
