@@ -76,7 +76,9 @@ def plan_next_beat(
     That is at the block or the end, unless another place is `chosen` in the text that is left.
     """
     kind = chosen or same_round(snapshot)
-    if not isinstance(kind, Continuation) or not kind.beats:
+    if not isinstance(kind, Continuation):
+        raise RefusalError("Beats are for going on. Settle the revision or the summary first.")
+    if not kind.beats:
         raise RefusalError("There is no ;;;@direct line to move on from.")
     before = plan_pick(snapshot, offers, picks) if picks else plan_clean(snapshot, offers)
     following = chosen or before.following or kind

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 
 from reaiterator.book.snapshot import Snapshot
 from reaiterator.editing.offers import Offers
@@ -10,14 +11,17 @@ from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.history.log import Decoder
 from reaiterator.history.store import History
 from reaiterator.manuscript import edits
-from reaiterator.manuscript.block import Option, squeezed
+from reaiterator.manuscript.block import Option, format_block, squeezed
 from reaiterator.manuscript.parse import Manuscript
 from reaiterator.manuscript.span_labels import TWIN, find_span, label_span
+from reaiterator.manuscript.tokens import TokenKind, scan
 from reaiterator.text import fold
 from reaiterator.text.changes import find_edits, moved
 
 _COMPARED = 50_000
 """Characters at the end of the prompt."""
+_DRAWN = re.compile(r"^.{0,18}[~=]{3}.*", re.MULTILINE)
+_ALIKE = 0.75
 
 
 def mend_separators(history: History, decode: Decoder, snapshot: Snapshot) -> Snapshot:
@@ -28,11 +32,13 @@ def mend_separators(history: History, decode: Decoder, snapshot: Snapshot) -> Sn
     """
     head = history.head
     first = snapshot.options[0].number if snapshot.options else None
-    if not head or not head.offers or first == 1:
+    if not head or not head.offers:
         return snapshot
-    offered = as_offered(history, decode, snapshot)
+    suspects = _find_drawn_lines(snapshot.manuscript)
+    offered = as_offered(history, decode, snapshot) if suspects or first != 1 else None
     if not offered:
         return snapshot
+    _refuse_overtyped(snapshot.manuscript, offered, suspects)
     if snapshot.options:
         _refuse_lost_separator(snapshot.manuscript, offered)
         return snapshot
@@ -115,6 +121,38 @@ def find_stray_star(snapshot: Snapshot, offers: Offers) -> Option | None:
     return None
 
 
+def _find_drawn_lines(now: Manuscript) -> list[re.Match[str]]:
+    """Those in or above the block that have a separator's tildes, but are read as text."""
+    if not now.block:
+        return []
+    lines = _DRAWN.finditer(now.text, max(0, now.block.start - _COMPARED), now.block.end)
+    return [
+        line
+        for line in lines
+        if re.search(r"\w", line[0]) and all(each.kind is TokenKind.STRAY for each in scan(line[0]))
+    ]
+
+
+def _refuse_overtyped(now: Manuscript, offered: Manuscript, suspects: list[re.Match[str]]) -> None:
+    """A new line that is much like a missing separator or end line is that line, with a slip."""
+    if not suspects or not now.block or not offered.block:
+        return
+    was, left = offered.block, {each.number for each in now.block.options}
+    gone = [each for each in was.options if each.number not in left]
+    missing = [each.format(was.markdown).partition("\n")[0] for each in gone]
+    end_line = format_block((), was.legend, was.markdown).strip()
+    if end_line not in now.text[now.block.start : now.block.end]:
+        missing.append(end_line)
+    known = {line[0] for line in _DRAWN.finditer(offered.text)}
+    for line in suspects:
+        if line[0] not in known and (meant := get_close_matches(line[0], missing, 1, _ALIKE)):
+            raise ManuscriptError(
+                now.text.count("\n", 0, line.start()) + 1,
+                f"a separator is damaged. Delete that line, or make it this again: {meant[0]}",
+                "damaged-separator",
+            )
+
+
 def _refuse_lost_separator(now: Manuscript, offered: Manuscript) -> None:
     if not now.block or not offered.block or any(each.starred for each in now.block.options):
         return
@@ -122,12 +160,13 @@ def _refuse_lost_separator(now: Manuscript, offered: Manuscript) -> None:
         squeezed(each.text[max(0, block.start - 50_000) : block.start])
         for each, block in ((now, now.block), (offered, offered.block))
     )
+    sign = "===v===" if offered.block.markdown else "~~~v~~~"
     for option in offered.block.options:
         remains = before[-20:] + squeezed(option.body)
         is_earlier = option.number < now.block.options[0].number
         if is_earlier and option.body.strip() and above.endswith(remains) and above != before:
             raise ManuscriptError(
                 now.text.count("\n", 0, offered.block.start) + 2,
-                f"candidate {option.number} has lost its separator. Put ~~~v~~~ {option.number} "
+                f"candidate {option.number} has lost its separator. Put {sign} {option.number} "
                 "back above it, or delete it. To keep it as story, mark your pick with a *.",
             )

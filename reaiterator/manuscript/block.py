@@ -161,15 +161,16 @@ def find_block(text: str, keep_final_newline: bool, markdown: bool = False) -> B
         _option(separator.text, place, text[separator.end + 1 : stop])
         for place, (separator, stop) in enumerate(zip(separators, stops, strict=False), 1)
     )
+    is_spaced = "===" in marks[0].text
+    rule = "===" if is_spaced else "~~~"
     runs_on = marks[-1].kind is not TokenKind.END and "\n\n" in options[-1].body.strip()
     if runs_on and any(option.span_label for option in options):
         line = text.count("\n", 0, marks[-1].start) + 1
         raise ManuscriptError(
-            line, "this block has lost its end line. Put ~~~^~~~ below it.", "lost-end-line"
+            line, f"this block has lost its end line. Put {rule}^{rule} below it.", "lost-end-line"
         )
     if options:
-        _check_nothing_lost_above(text, marks[0].start, options[0].number)
-    is_spaced = "===" in marks[0].text
+        _check_nothing_lost_above(text, marks[0].start, options[0].number, rule)
     own_newlines = 2 if is_spaced and text.endswith("\n\n", 0, marks[0].start) else 1
     legend = next((each for each in Legend if each.words(is_spaced) in marks[-1].text), Legend.END)
     start = max(0, marks[0].start - own_newlines)
@@ -216,11 +217,11 @@ def _was_a_separator(text: str, stray: Token) -> bool:
     return stray.text.count("~") > 5 or text.startswith("*~~v~~~", stray.start - 1)
 
 
-def _check_nothing_lost_above(text: str, start: int, first_number: int) -> None:
+def _check_nothing_lost_above(text: str, start: int, first_number: int, rule: str) -> None:
     """A block that starts past 1 may have lost a separator, whose candidate would become story."""
     for remains in _REMAINS.finditer(text, max(0, start - _LONGEST_CANDIDATE), start):
         if int(remains[1]) == first_number - 1:
-            advice = f". Make it ~~~v~~~ {remains[1]} again, or delete that line."
+            advice = f". Make it {rule}v{rule} {remains[1]} again, or delete that line."
             raise _damaged(text, remains.start(), advice)
 
 

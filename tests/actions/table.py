@@ -170,6 +170,8 @@ ROWS = [
         [("nextBeat", "|One day"), ("drop", "|Mara")],
         f"Mara woke.\n;;;# done: it rains\n;;;@direct dawn\n\n;;;-\n{SCENE};;;\nShe ran.\n"),
     Row("no next beat", ONE, [("nextBeat", "|Mara")], ONE, refusal="no ;;;@direct line"),
+    Row("no next beat while a span waits", f"{BEATS}\n{SPAN}", [("nextBeat", "gr|een")],
+        f"{BEATS}\n{SPAN}", refusal="Settle the revision"),
 
     Row("a summary", ONE, [("summarize", "|Mara"), ("keep", "|Mara sat")],
         f"{ONE};;;@summary {STAMP}\nMara sat.\n;;;@end\n", SUMMARIES),

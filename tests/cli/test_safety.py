@@ -5,10 +5,11 @@ import re
 import shlex
 import sqlite3
 from contextlib import closing
+from itertools import product
 
 import pytest
 
-from reaiterator import Writer
+from reaiterator import InputError, Writer
 from reaiterator.history import blobs, database
 from reaiterator.system import files
 from reaiterator.system.files import is_private
@@ -71,6 +72,44 @@ def test_a_deleted_first_separator_does_not_pick_the_second(desk):
     assert "line 2: candidate 1 has lost its separator" in desk.refuses("show", "story.txt")
     desk.text = desk.text.replace(" seed 1.\n", "")
     assert desk.do("show").stdout == "Mara opened the seed 2."
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize(("name", "rule"), [("story.txt", "~~~"), ("story.md", "===")])
+def test_no_slip_of_one_key_makes_story_of_a_separator(desk, name, rule, count):
+    file = desk.folder / name
+    file.write_text("Mara opened the\n")
+    desk.run("generate", name, *desk.scripted, "-g", count)
+    offered = file.read_text()
+    lines = list(re.finditer(rf"^{rule}[v^]{rule} .", offered, re.MULTILINE))
+    assert len(lines) == count + 1
+    places = [at for line in lines for at in range(*line.span())]
+    for at, (new, width) in product(places, [("", 1), ("x", 1), ("x", 0)]):
+        slipped = offered[:at] + new + offered[at + width :]
+        file.write_text(slipped)
+        try:
+            with Writer(file) as writer:
+                writer.pick(count)
+        except InputError:
+            assert file.read_text() == slipped
+        else:
+            assert file.read_text() == f"Mara opened the seed {count}.\n", slipped
+            desk.run("undo", name)
+
+
+def test_a_line_like_a_separator_is_text_if_the_model_wrote_it(desk):
+    desk.script(texts=[" door.\n~~~x~~~ 2 [space]\nEnd.", " gate."])
+    desk.generate("-g", 2)
+    desk.text = desk.text.replace("~~~v~~~ 2 [space]\n gate.\n", "")
+    assert desk.do("show").stdout == "Mara opened the door.\n~~~x~~~ 2 [space]\nEnd."
+
+
+def test_an_overtyped_separator_is_named_as_the_file_spells_it(desk):
+    desk.generate("-g", 3)
+    desk.text = desk.text.replace("~~~v~~~ 2", "~~~x~~~ 2")
+    message = desk.refuses("pick", "story.txt", 1)
+    assert "line 4: a separator is damaged" in message
+    assert "~~~v~~~ 2 [space]" in " ".join(message.split())
 
 
 def test_words_typed_in_a_label_are_not_dropped_in_silence(desk):
