@@ -1,7 +1,6 @@
 """Weighs one side of a run against another, or against an earlier run, case by case."""
 
 import json
-import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -74,9 +73,7 @@ def find_nearest_sides(runs: Runs, run: Run, setup: Setup, facts: Facts) -> list
 def _list_traits(setup: Setup, facts: Facts) -> dict[str, str]:
     """As JSON, which is how a record keeps them."""
     variables = {f"{{{{{key}}}}}": value for key, value in setup.variables.items()}
-    traits = {**facts.settings, **variables, "prompt": setup.prompt}
-    for name in traits.keys() & {"model", "lora"}:  # A path has many spellings.
-        traits[name] = os.path.realpath(traits[name])
+    traits = {**facts.settings, **setup.files, **variables, "prompt": setup.prompt}
     return {name: json.dumps(value) for name, value in traits.items()}
 
 

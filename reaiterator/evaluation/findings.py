@@ -94,12 +94,17 @@ class Findings:
         found = []
         for before, after in (change.places for change in self.since):
             old, new = self._list_settings(earlier, before), self._list_settings(self.run, after)
+            setups = self.runs.setup(earlier, before), self.runs.setup(self.run, after)
+            backends = {str(each["model"]).partition(":")[0] for each in (old, new)}
+            for name, _ in setups[0].files.items() & setups[1].files.items():
+                if name != "model" or len(backends) == 1:
+                    old[name] = new[name] = ""  # However it was spelled.
             for name in (each for each in old | new if each in SPECS or each in old.keys() & new):
                 usual = getattr(Settings, name, None)
                 was, now = (format_setting(each.get(name, usual)) for each in (old, new))
                 if was != now:
                     found.append(f"{name} from {was} to {now}")
-            dates = self.runs.setup(earlier, before).dates, self.runs.setup(self.run, after).dates
+            dates = [each.dates for each in setups]
             is_named_alike = all(old.get(each) == new.get(each) for each in ("model", "lora"))
             if is_named_alike and all(dates) and dates[0] != dates[1]:
                 found.append("the model's files")
@@ -148,9 +153,10 @@ class Findings:
 
     def _differs_by_itself(self, earlier: Run, change: Change) -> bool:
         before, after = change.places
-        is_same = self.runs.setup(earlier, before).digest == self.runs.setup(self.run, after).digest
+        old, new = self.runs.setup(earlier, before), self.runs.setup(self.run, after)
         models = self.runs.facts(earlier)[before].model, self.totals[after].facts.model
-        return is_same and models[0] == models[1] and bool(change.examples)
+        is_same_model = "model" in new.files or models[0] == models[1]
+        return old.digest == new.digest and is_same_model and bool(change.examples)
 
     def _check_whole(self) -> None:
         if not self.run.complete:

@@ -44,7 +44,7 @@ def find_kept(suite: Suite, runs: Runs) -> Kept | None:
     """None if nothing at all has changed, since whoever runs it again wants it run."""
     try:
         last = runs.latest()
-        if not last or not last.complete or any(total.errors for total in runs.totals(last)):
+        if not last or not last.complete or runs.lacks_answers(last):
             return None
         olds = [runs.setup(last, place) for place in range(len(runs.facts(last)))]
         news = [side.setup for side in suite.sides]

@@ -41,10 +41,23 @@ class Trial:
     """By name: 1 for a pass, and 0 for a failure. A program's own scorer may give any between."""
     probabilities: Mapping[str, float] | None = None
     """Of each choice, where they were weighed."""
+    answer_finish: str = ""
+    """How its answer ended, if the error is only that its row could not judge that answer."""
 
     @property
     def is_error(self) -> bool:
         return self.finish == "error"
+
+    def set_aside(self, problem: str) -> "Trial":
+        """As an error, until its row is mended."""
+        unjudged = replace(self, passed=None, problem=problem, checks={})
+        return replace(unjudged, finish="error", answer_finish=self.finish)
+
+    def taken_up(self) -> "Trial":
+        """As it was before it was set aside, if it was."""
+        if not self.answer_finish:
+            return self
+        return replace(self, problem="", finish=self.answer_finish, answer_finish="")
 
     def as_json(self, source: str) -> dict[str, Any]:
         names = ("prompt", "text", "passed", "problem", "sample", "seed", "tokens", "finish")
@@ -67,6 +80,8 @@ class Setup:
     """Of all that decides the answers, but for the cases. Empty in a record of format 1."""
     dates: Sequence[int] = ()
     """When the files of its model and adapter were written."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Where those files are, by setting. A path has many spellings, and this is one for all."""
 
     def values_for(self, case: Case) -> Values:
         return {**case.values, **self.variables}
@@ -77,6 +92,7 @@ class Setup:
         return [(each, {key: values[key] for key in each.keys}) for each in self.expectations]
 
     def judge(self, trial: Trial, case: Case) -> Trial:
+        trial = trial.taken_up()
         if trial.is_error:
             return trial
         values, cut_short = self.values_for(case), trial.finish == "length"
@@ -86,7 +102,7 @@ class Setup:
                 for each in self.expectations
             }
         except InputError as error:
-            return replace(trial, passed=None, problem=str(error), finish="error", checks={})
+            return trial.set_aside(str(error))
         problem = "; ".join(dict.fromkeys(filter(None, misses.values())))
         checks = {name: int(not miss) for name, miss in misses.items()}
         return replace(

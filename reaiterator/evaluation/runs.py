@@ -72,6 +72,7 @@ _MIGRATIONS = [
         PRIMARY KEY (run, number)
     );
     """,
+    "ALTER TABLE trials ADD COLUMN answer_finish TEXT NOT NULL DEFAULT '';",
 ]
 _TRIAL = [each.name for each in fields(Trial)]
 """In the order of the table's columns, after the run and the place."""
@@ -237,6 +238,10 @@ class Runs:
             "WHERE run = ? AND place = ? AND finish = 'error' GROUP BY 1 ORDER BY 2 DESC, 3"
         )
         return list(self._rows(query, run.id, place))
+
+    def lacks_answers(self, run: Run) -> bool:
+        query = "SELECT 1 FROM trials WHERE run = ? AND finish = 'error' AND answer_finish = ''"
+        return bool(list(self._rows(f"{query} LIMIT 1", run.id)))
 
     def totals(self, run: Run) -> list[Total]:
         return [self._total(run, place, facts) for place, facts in enumerate(self.facts(run))]

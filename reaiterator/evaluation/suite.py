@@ -24,7 +24,7 @@ from reaiterator.evaluation.wording import ALWAYS_TOLD
 from reaiterator.manuscript.parts import SECTIONS, Part, PartKind, text_of
 from reaiterator.manuscript.tables.table import Row, Table
 from reaiterator.manuscript.variables import Values, fill_text, find_misses, used_keys
-from reaiterator.models.names import date_files
+from reaiterator.models.names import date_files, locate
 from reaiterator.rounds.session import Session
 from reaiterator.settings.layers import layer_of
 from reaiterator.settings.schema import SAMPLING, SPECS, Settings
@@ -128,9 +128,11 @@ class Suite:
         return text_of(self.sides[0].parts)
 
     def judge(self, side: Side, trial: Trial, case: Case) -> Trial:
+        trial = trial.taken_up()
         if not trial.is_error and (key := side.find_missing_label(case)):
-            problem = f"{self.table.columns[key]} is empty, so no choice can be right."
-            return replace(trial, passed=None, problem=problem, finish="error", checks={})
+            return trial.set_aside(
+                f"{self.table.columns[key]} is empty, so no choice can be right."
+            )
         trial = side.setup.judge(trial, case)
         if self.scorer and not trial.is_error:
             return with_scores(self.scorer, trial, self.table.rows[case.number - 1])
@@ -192,13 +194,19 @@ def _read_side(name: str, snapshot: Snapshot, source: Source, varied: Values) ->
     given = snapshot.configuration.as_given(snapshot.layer, source)
     # Weights that were made anew under the same name are another model.
     dates = date_files([settings.model, settings.lora])
+    model, lora = locate(settings.model), locate(settings.lora)
+    located = [
+        replace(each, model=model or each.model, lora=lora or each.lora)
+        for each in (settings, given)
+    ]
     setup = Setup(
         prompt,
         [key for key in columns if key in sent],
         {key: value for key, value in variables.items() if key in used},
         expectations,
-        _digest([prompt, sent_variables, repr(settings), repr(given), dates]).hex(),
+        _digest([prompt, sent_variables, *map(repr, located), dates]).hex(),
         dates,
+        {name: path for name, path in (("model", model), ("lora", lora)) if path},
     )
     return Side(name, snapshot, source, parts, setup)
 

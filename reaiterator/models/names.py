@@ -67,3 +67,11 @@ def date_files(names: Iterable[str], folder: Path = Path()) -> list[int]:
                 files = sorted(path.glob("*")) or [path]
                 dates += [each.stat().st_mtime_ns for each in files if each.is_file()]
     return dates
+
+
+def locate(name: str) -> str:
+    """The one spelling of a model or adapter on disk, with any quantisation. Otherwise empty."""
+    with suppress(InputError, OSError):
+        if name and (parsed := parse_name(name)).path:
+            return f"{parsed.path.resolve()}:{parsed.wanted}".removesuffix(":")
+    return ""

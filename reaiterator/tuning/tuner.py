@@ -52,6 +52,8 @@ class _Tuner:
         self._suite = suite = Suite.of({"": seen}, sources.all)
         (side,) = suite.sides
         self._cases = {case.number: case for case in _shuffle(suite)}
+        if unlabelled := sum(bool(side.find_missing_label(case)) for case in suite.cases):
+            ui.mention(f"Rows with no label are left out: {unlabelled:,} of {len(suite.cases):,}.")
         settings = side.settings_for(next(iter(self._cases.values())))
         if settings.temperature:
             ui.tell("Each case is judged by its likeliest answer, as with temperature=0.")

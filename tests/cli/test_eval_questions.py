@@ -335,6 +335,29 @@ def test_a_row_with_no_label_is_left_out_where_a_choice_is_wanted(desk):
     assert "Case 2: Label is empty, so no choice can be right." in words
 
 
+def test_a_label_that_is_filled_in_judges_the_answer_on_record(desk):
+    desk.text = f';;;@set choice=" good" choice=" bad"\n{PROMPT}'
+    for number, labels in enumerate([("", ""), ("good", ""), ("good", "bad")]):
+        rows = "Review,Label\nfine,good\nnew,{}\nold,{}\n".format(*labels)
+        (desk.folder / "t.csv").write_text(rows)
+        run = found(desk, "-b", "capable")
+        assert run["answers_from"] == (number or None)
+        assert run["totals"][0]["errors"] == labels.count("")
+    words = said(desk, "-b", "capable", "--against", 1)
+    assert "2 of 3 passed" in words
+    assert "left out" not in words
+
+
+def test_a_path_that_is_spelled_otherwise_is_the_same_model(desk, table):
+    said(desk)
+    table("good " * 9)
+    assert found(desk, "-m", "../script.json")["answers_from"] == 1
+    assert "Changed" not in said(desk, "-m", "./../script.json", "--against", 1)
+    desk.script(texts=[" fair"])
+    words = said(desk, "-m", "../script.json", "--against", 1)
+    assert "Changed since run 1: the model's files" in words
+
+
 @pytest.fixture
 def swept(desk):
     """Run 1, in which the first side fails every case and the second passes all."""

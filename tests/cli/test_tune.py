@@ -180,3 +180,8 @@ def test_probabilities_settle_what_too_few_passes_cannot(desk):
     assert 0 < len(change["worse"]) < 6
     assert change["significant"]
     assert change["shift"] < -0.2
+
+
+def test_rows_with_no_label_are_counted_aloud(desk):
+    write_table(desk, [*days(78), ("fog", ""), ("mist", "")])
+    assert "no label are left out: 2 of 80" in desk.do("tune", "--examples", 2).stderr
