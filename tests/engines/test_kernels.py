@@ -59,6 +59,13 @@ def examine(desk, env):
     return json.loads(desk.run("doctor", "--json", env=env).stdout)["kernels"]
 
 
+def test_doctor_tries_what_the_config_file_asks_for(desk):
+    desk.config.write_text('engine_option = ["kernels=off"]\n')
+    assert examine(desk, {})["summary"].startswith("off")
+    desk.config.write_text('engine_option = ["kernels=avx2"]\n')
+    assert examine(desk, {})["facts"]["build"] == "avx2"
+
+
 def test_without_a_compiler_a_round_runs_and_says_once_why_it_is_slower(desk, small_gguf):
     cache = {"XDG_CACHE_HOME": str(desk.folder / "cache"), "CXX": "no-such-compiler"}
     said = [desk.do("generate", "-m", small_gguf, "-t", 2, env=cache).stderr for _ in range(2)]
@@ -97,7 +104,9 @@ def test_a_library_that_may_not_run_is_kept_and_the_disk_is_blamed_once(host, mo
 def test_it_is_seen_when_llama_cpp_was_loaded_first(desk, host):
     script = "import llama_cpp, runpy\n"
     script += "runpy.run_module('reaiterator_backends.llama.kernels', run_name='__main__')"
-    printed = desk.run("-c", script, host.cache / "kernels", program=[sys.executable]).stdout
+    printed = desk.run(
+        "-c", script, host.cache / "kernels", "auto", program=[sys.executable]
+    ).stdout
     assert "does not call them" in printed
 
 

@@ -28,6 +28,7 @@ from reaiterator.settings.config_file import Config, cache_folder, config_path, 
 from reaiterator.settings.resolve import Configuration
 from reaiterator.settings.schema import STARTER_MODEL, Settings
 from reaiterator.settings.sources import Source
+from reaiterator.settings.values import read_options
 from reaiterator.system import machine
 from reaiterator.system.gpus import Gpu, find_gpus
 from reaiterator.system.processes import describe_exit
@@ -62,7 +63,7 @@ def run_checks() -> dict[str, Finding]:
     configuration = Configuration(config, ())
     settings, gpus = configuration.as_given(), find_gpus()
     engine = _check_engine(gpus)
-    kernels = _check_kernels(engine)
+    kernels = _check_kernels(engine, settings)
     if (unused := engine.facts.get("unused")) and not kernels.facts["called"]:
         advice = f"It leaves this CPU's {', '.join(unused)} unused. {_advise_compiling()}"
         engine = replace(engine, problems=engine.problems or [advice])
@@ -140,11 +141,14 @@ def _advise_compiling() -> str:
     return f"A C++ compiler would make it faster. {advise_a_compiler()}. Then run: {_BUILD}"
 
 
-def _check_kernels(engine: Finding) -> Finding:
+def _check_kernels(engine: Finding, settings: Settings) -> Finding:
     """By a real call, in a process that starts as a worker does."""
     if not engine.facts.get("loads"):
         return Finding("not tried", {"called": False})
-    command = [sys.executable, "-P", "-m", _KERNELS, str(cache_folder() / "kernels")]
+    asked = str(read_options(settings.engine_option).get("kernels", "auto"))
+    if asked == "off":
+        return Finding("off, as the config file asks", {"called": False})
+    command = [sys.executable, "-P", "-m", _KERNELS, str(cache_folder() / "kernels"), asked]
     tried = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if tried.returncode:
         cause = tried.stderr.strip().rpartition("\n")[2] or describe_exit(tried.returncode)

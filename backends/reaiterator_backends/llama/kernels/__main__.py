@@ -7,5 +7,6 @@ from pathlib import Path
 from reaiterator_backends.llama.kernels.loader import engage, usable_builds
 
 if __name__ == "__main__":
-    build = next(iter(usable_builds()), "")
+    usable, asked = usable_builds(), sys.argv[2]
+    build = asked if asked in usable else next(iter(usable), "")
     print(json.dumps([build, engage(build, Path(sys.argv[1])).obstacle if build else ""]))
