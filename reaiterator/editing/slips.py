@@ -11,7 +11,7 @@ from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.history.log import Decoder
 from reaiterator.history.store import History
 from reaiterator.manuscript import edits
-from reaiterator.manuscript.block import Option, format_block, squeezed
+from reaiterator.manuscript.block import Option, format_end_line, separator_sign, squeezed
 from reaiterator.manuscript.parse import Manuscript
 from reaiterator.manuscript.span_labels import TWIN, find_span, label_span
 from reaiterator.manuscript.tokens import TokenKind, scan
@@ -138,9 +138,8 @@ def _refuse_overtyped(now: Manuscript, offered: Manuscript, suspects: list[re.Ma
     if not suspects or not now.block or not offered.block:
         return
     was, left = offered.block, {each.number for each in now.block.options}
-    gone = [each for each in was.options if each.number not in left]
-    missing = [each.format(was.markdown).partition("\n")[0] for each in gone]
-    end_line = format_block((), was.legend, was.markdown).strip()
+    missing = [each.separator(was.markdown) for each in was.options if each.number not in left]
+    end_line = format_end_line(was.legend, was.markdown)
     if end_line not in now.text[now.block.start : now.block.end]:
         missing.append(end_line)
     known = {line[0] for line in _DRAWN.finditer(offered.text)}
@@ -160,7 +159,7 @@ def _refuse_lost_separator(now: Manuscript, offered: Manuscript) -> None:
         squeezed(each.text[max(0, block.start - 50_000) : block.start])
         for each, block in ((now, now.block), (offered, offered.block))
     )
-    sign = "===v===" if offered.block.markdown else "~~~v~~~"
+    sign = separator_sign(offered.block.markdown)
     for option in offered.block.options:
         remains = before[-20:] + squeezed(option.body)
         is_earlier = option.number < now.block.options[0].number

@@ -91,23 +91,7 @@ class Findings:
         """Since the earlier run, with the model and the variables."""
         if not (earlier := self.earlier):
             return []
-        found = []
-        for before, after in (change.places for change in self.since):
-            old, new = self._list_settings(earlier, before), self._list_settings(self.run, after)
-            setups = self.runs.setup(earlier, before), self.runs.setup(self.run, after)
-            backends = {str(each["model"]).partition(":")[0] for each in (old, new)}
-            for name, _ in setups[0].files.items() & setups[1].files.items():
-                if name != "model" or len(backends) == 1:
-                    old[name] = new[name] = ""  # However it was spelled.
-            for name in (each for each in old | new if each in SPECS or each in old.keys() & new):
-                usual = getattr(Settings, name, None)
-                was, now = (format_setting(each.get(name, usual)) for each in (old, new))
-                if was != now:
-                    found.append(f"{name} from {was} to {now}")
-            dates = [each.dates for each in setups]
-            is_named_alike = all(old.get(each) == new.get(each) for each in ("model", "lora"))
-            if is_named_alike and all(dates) and dates[0] != dates[1]:
-                found.append("the model's files")
+        found = (each for change in self.since for each in self._name_differences(earlier, change))
         return list(dict.fromkeys(found))
 
     def name_base(self, change: Change) -> str:
@@ -150,6 +134,24 @@ class Findings:
         for change in changes:
             if errors := self.totals[change.places[1]].errors:
                 raise Error(f"{change.source} had {errors:,} errors, so it may have got worse.")
+
+    def _name_differences(self, earlier: Run, change: Change) -> Iterator[str]:
+        before, after = change.places
+        old, new = self._list_settings(earlier, before), self._list_settings(self.run, after)
+        old_setup, new_setup = self.runs.setup(earlier, before), self.runs.setup(self.run, after)
+        backends = {str(each["model"]).partition(":")[0] for each in (old, new)}
+        for name, _ in old_setup.files.items() & new_setup.files.items():
+            if name != "model" or len(backends) == 1:
+                old[name] = new[name] = ""  # However it was spelled.
+        for name in (each for each in old | new if each in SPECS or each in old.keys() & new):
+            usual = getattr(Settings, name, None)
+            was, now = (format_setting(each.get(name, usual)) for each in (old, new))
+            if was != now:
+                yield f"{name} from {was} to {now}"
+        is_named_alike = all(old.get(each) == new.get(each) for each in ("model", "lora"))
+        are_dated = old_setup.dates and new_setup.dates
+        if is_named_alike and are_dated and old_setup.dates != new_setup.dates:
+            yield "the model's files"
 
     def _differs_by_itself(self, earlier: Run, change: Change) -> bool:
         before, after = change.places

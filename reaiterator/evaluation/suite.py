@@ -74,6 +74,9 @@ class Side:
                 return min(check.keys & case.values.keys(), default="")
         return ""
 
+    def list_labelled(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if not self.find_missing_label(case)]
+
     def list_settings(self) -> dict[str, Any]:
         """As a run records them."""
         given = self.snapshot.configuration.as_given(self.snapshot.layer, self.source)
@@ -194,11 +197,10 @@ def _read_side(name: str, snapshot: Snapshot, source: Source, varied: Values) ->
     given = snapshot.configuration.as_given(snapshot.layer, source)
     # Weights that were made anew under the same name are another model.
     dates = date_files([settings.model, settings.lora])
-    model, lora = locate(settings.model), locate(settings.lora)
-    located = [
-        replace(each, model=model or each.model, lora=lora or each.lora)
-        for each in (settings, given)
-    ]
+    files: dict[str, Any] = {
+        key: path for key in ("model", "lora") if (path := locate(getattr(settings, key)))
+    }
+    located = [replace(each, **files) for each in (settings, given)]
     setup = Setup(
         prompt,
         [key for key in columns if key in sent],
@@ -206,7 +208,7 @@ def _read_side(name: str, snapshot: Snapshot, source: Source, varied: Values) ->
         expectations,
         _digest([prompt, sent_variables, *map(repr, located), dates]).hex(),
         dates,
-        {name: path for name, path in (("model", model), ("lora", lora)) if path},
+        files,
     )
     return Side(name, snapshot, source, parts, setup)
 
@@ -253,7 +255,7 @@ def _refuse_unfilled(
 def _name_hopeless(side: Side, cases: Sequence[Case]) -> str:
     if side.fills_settings or not side.setup.expectations:
         return ""
-    labelled = [case for case in cases if not side.find_missing_label(case)]
+    labelled = side.list_labelled(cases)
     return describe_hopeless(side.setup, labelled, side.settings_for(cases[0]).choice)
 
 

@@ -67,12 +67,15 @@ class Option:
         others = (label for label in self.labels if label not in JOINS)
         return replace(self, body=self.body.strip(), labels=(*filter(None, [join]), *others))
 
-    def format(self, markdown: bool = False) -> str:
+    def separator(self, markdown: bool) -> str:
         labels = "".join(f" [{label}]" for label in self.labels)
         star = "*" if self.starred else ""
+        return f"{star}{separator_sign(markdown)} {self.number}{labels}"
+
+    def format(self, markdown: bool = False) -> str:
         if markdown:
-            return f"{star}===v=== {self.number}{labels}\n\n{self.body.strip()}\n\n"
-        return f"{star}~~~v~~~ {self.number}{labels}\n{self.body}\n"
+            return f"{self.separator(markdown)}\n\n{self.body.strip()}\n\n"
+        return f"{self.separator(markdown)}\n{self.body}\n"
 
 
 @dataclass(frozen=True)
@@ -135,10 +138,24 @@ def format_label(label: str) -> str:
     return re.sub(r"[\x00-\x1f]", " ", label).replace("[", "(").replace("]", ")")
 
 
+def separator_sign(markdown: bool) -> str:
+    return "===v===" if markdown else "~~~v~~~"
+
+
+def _end_sign(markdown: bool) -> str:
+    return "===^===" if markdown else "~~~^~~~"
+
+
+def format_end_line(legend: Legend, markdown: bool) -> str:
+    return f"{_end_sign(markdown)} {legend.words(markdown)}"
+
+
 def format_block(options: Sequence[Option], legend: Legend, markdown: bool = False) -> str:
     """What follows a newline of the block's own."""
-    text, words = "".join(option.format(markdown) for option in options), legend.words(markdown)
-    return f"\n{text}===^=== {words}" if markdown else f"{text}~~~^~~~ {words}"
+    text = "".join(option.format(markdown) for option in options) + format_end_line(
+        legend, markdown
+    )
+    return f"\n{text}" if markdown else text
 
 
 def find_block(text: str, keep_final_newline: bool, markdown: bool = False) -> Block | None:
@@ -162,15 +179,13 @@ def find_block(text: str, keep_final_newline: bool, markdown: bool = False) -> B
         for place, (separator, stop) in enumerate(zip(separators, stops, strict=False), 1)
     )
     is_spaced = "===" in marks[0].text
-    rule = "===" if is_spaced else "~~~"
     runs_on = marks[-1].kind is not TokenKind.END and "\n\n" in options[-1].body.strip()
     if runs_on and any(option.span_label for option in options):
         line = text.count("\n", 0, marks[-1].start) + 1
-        raise ManuscriptError(
-            line, f"this block has lost its end line. Put {rule}^{rule} below it.", "lost-end-line"
-        )
+        problem = f"this block has lost its end line. Put {_end_sign(is_spaced)} below it."
+        raise ManuscriptError(line, problem, "lost-end-line")
     if options:
-        _check_nothing_lost_above(text, marks[0].start, options[0].number, rule)
+        _check_nothing_lost_above(text, marks[0].start, options[0].number, is_spaced)
     own_newlines = 2 if is_spaced and text.endswith("\n\n", 0, marks[0].start) else 1
     legend = next((each for each in Legend if each.words(is_spaced) in marks[-1].text), Legend.END)
     start = max(0, marks[0].start - own_newlines)
@@ -217,11 +232,13 @@ def _was_a_separator(text: str, stray: Token) -> bool:
     return stray.text.count("~") > 5 or text.startswith("*~~v~~~", stray.start - 1)
 
 
-def _check_nothing_lost_above(text: str, start: int, first_number: int, rule: str) -> None:
+def _check_nothing_lost_above(text: str, start: int, first_number: int, markdown: bool) -> None:
     """A block that starts past 1 may have lost a separator, whose candidate would become story."""
     for remains in _REMAINS.finditer(text, max(0, start - _LONGEST_CANDIDATE), start):
         if int(remains[1]) == first_number - 1:
-            advice = f". Make it {rule}v{rule} {remains[1]} again, or delete that line."
+            advice = (
+                f". Make it {separator_sign(markdown)} {remains[1]} again, or delete that line."
+            )
             raise _damaged(text, remains.start(), advice)
 
 

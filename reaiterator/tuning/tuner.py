@@ -51,8 +51,9 @@ class _Tuner:
             raise InputError(f"{seen.path.name} has candidates in it. Pick one, or run clean.")
         self._suite = suite = Suite.of({"": seen}, sources.all)
         (side,) = suite.sides
-        self._cases = {case.number: case for case in _shuffle(suite)}
-        if unlabelled := sum(bool(side.find_missing_label(case)) for case in suite.cases):
+        labelled = side.list_labelled(suite.cases)
+        self._cases = {case.number: case for case in _shuffle(suite, labelled)}
+        if unlabelled := len(suite.cases) - len(labelled):
             ui.mention(f"Rows with no label are left out: {unlabelled:,} of {len(suite.cases):,}.")
         settings = side.settings_for(next(iter(self._cases.values())))
         if settings.temperature:
@@ -174,7 +175,7 @@ def _with_text(side: Side, text: str) -> Side:
     return replace(side, snapshot=snapshot, parts=snapshot.unfilled_parts)
 
 
-def _shuffle(suite: Suite) -> list[Case]:
+def _shuffle(suite: Suite, labelled: Sequence[Case]) -> list[Case]:
     """One labelled case for each input, in an order that sorting the table does not change."""
     (side,) = suite.sides
     if not side.setup.inputs:
@@ -182,7 +183,6 @@ def _shuffle(suite: Suite) -> list[Case]:
     if not side.setup.expectations:
         raise InputError("tune needs to know what is right, as in ;;;@expect equals={{label}}")
     seed, cases = side.snapshot.settings.seed or 0, {}
-    labelled = [case for case in suite.cases if not side.find_missing_label(case)]
     for case in reversed(labelled):
         inputs = [
             " ".join(case.values[key].casefold().split()) for key in sorted(side.setup.inputs)
