@@ -9,7 +9,7 @@ from reaiterator.book.snapshot import Snapshot
 from reaiterator.editing.offers import Offers
 from reaiterator.errors import InputError, ManuscriptError
 from reaiterator.history.log import Decoder
-from reaiterator.history.store import History
+from reaiterator.history.store import History, State
 from reaiterator.manuscript import edits
 from reaiterator.manuscript.block import Option, format_end_line, separator_sign, squeezed
 from reaiterator.manuscript.parse import Manuscript
@@ -30,15 +30,18 @@ def mend_separators(history: History, decode: Decoder, snapshot: Snapshot) -> Sn
     Deleting everything but one candidate is a pick. Deleting only a separator is a slip, which
     would turn its candidate into story and pick the next one.
     """
+    if suspects := _find_drawn_lines(snapshot.manuscript):
+        # The editor's own undo can bring back a block that a pick has settled since.
+        rounds = (state for state in history.lineage() if state.offers and state.kind != "edit")
+        if last := _read_state(history, decode, snapshot, next(rounds, None)):
+            _refuse_overtyped(snapshot.manuscript, last, suspects)
     head = history.head
     first = snapshot.options[0].number if snapshot.options else None
-    if not head or not head.offers:
+    if not head or not head.offers or first == 1:
         return snapshot
-    suspects = _find_drawn_lines(snapshot.manuscript)
-    offered = as_offered(history, decode, snapshot) if suspects or first != 1 else None
+    offered = as_offered(history, decode, snapshot)
     if not offered:
         return snapshot
-    _refuse_overtyped(snapshot.manuscript, offered, suspects)
     if snapshot.options:
         _refuse_lost_separator(snapshot.manuscript, offered)
         return snapshot
@@ -49,10 +52,16 @@ def mend_separators(history: History, decode: Decoder, snapshot: Snapshot) -> Sn
 def as_offered(history: History, decode: Decoder, snapshot: Snapshot) -> Manuscript | None:
     """The text as we last wrote it, if that was with a block."""
     ours = next((state for state in history.lineage() if state.kind != "edit"), None)
-    if not ours or not ours.offers:
+    return _read_state(history, decode, snapshot, ours) if ours and ours.offers else None
+
+
+def _read_state(
+    history: History, decode: Decoder, snapshot: Snapshot, state: State | None
+) -> Manuscript | None:
+    if not state:
         return None
     try:
-        return snapshot.manuscript.rewritten(decode(history.content(ours)).text)
+        return snapshot.manuscript.rewritten(decode(history.content(state)).text)
     except InputError:
         return None
 
@@ -135,7 +144,7 @@ def _find_drawn_lines(now: Manuscript) -> list[re.Match[str]]:
 
 def _refuse_overtyped(now: Manuscript, offered: Manuscript, suspects: list[re.Match[str]]) -> None:
     """A new line that is much like a missing separator or end line is that line, with a slip."""
-    if not suspects or not now.block or not offered.block:
+    if not now.block or not offered.block:
         return
     was, left = offered.block, {each.number for each in now.block.options}
     missing = [each.separator(was.markdown) for each in was.options if each.number not in left]

@@ -112,6 +112,14 @@ def test_an_overtyped_separator_is_named_as_the_file_spells_it(desk):
     assert "~~~v~~~ 2 [space]" in " ".join(message.split())
 
 
+def test_a_slip_is_seen_in_a_block_that_the_editor_brought_back(desk):
+    desk.generate("-g", 3)
+    offered = desk.text
+    desk.do("pick", 2)
+    desk.text = offered.replace("~~~v~~~ 1", "~~~x~~~ 1")
+    assert "line 2: a separator is damaged" in desk.refuses("pick", "story.txt", 3)
+
+
 def test_words_typed_in_a_label_are_not_dropped_in_silence(desk):
     desk.generate()
     desk.text = desk.text.replace("1 [space]", "1 [space] [too gloomy]")
